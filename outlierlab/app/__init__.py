@@ -1,0 +1,1 @@
+"""The service: one folder per feature, plus the command line, configuration and database."""

@@ -1,0 +1,64 @@
+"""A table of measurements: a row per sample, a column per feature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+SampleType = Literal["patient", "control", "qc", "blank"]
+Sex = Literal["female", "male"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """What describes one injection. Age is in years, and `collected_at` has an offset."""
+
+    sample_id: str
+    patient_id: str | None = None
+    order_id: str | None = None
+    collected_at: datetime | None = None
+    sample_type: SampleType = "patient"
+    batch: str | None = None
+    run_order: float | None = None
+    age: float | None = None
+    sex: Sex | None = None
+    diagnosis: str | None = None
+
+    @property
+    def is_person(self) -> bool:
+        """Whether it is one person's sample. QC pools and blanks get no result."""
+        return self.sample_type in ("patient", "control")
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """One measured quantity. `name` is unique in its table; retention time is in minutes."""
+
+    name: str
+    label: str | None = None
+    mz: float | None = None
+    retention_time: float | None = None
+    hmdb: str | None = None
+    # False where the name is only a row number or a per-run id, so that m/z and retention time identify the feature.
+    named: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    """Values as measured, samples by features. NaN is an empty cell; no value is infinite."""
+
+    samples: Sequence[Sample]
+    features: Sequence[Feature]
+    values: Floats
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def take(self, rows: Sequence[int] | NDArray[np.intp]) -> Self:
+        """The table of these rows alone."""
+        return replace(self, samples=[self.samples[row] for row in rows], values=self.values[list(rows)])
