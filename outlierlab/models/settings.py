@@ -1,0 +1,42 @@
+"""How a cohort's batches are scored."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictInt, ValidationError, model_validator
+
+from outlierlab.models.detectors import DETECTORS
+from outlierlab.models.detectors.base import Method
+
+Scale = Literal["intensity", "log", "zscore"]
+
+
+class Settings(BaseModel):
+    """The detector, its parameters, and the share of false flags that the lab accepts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    detector: str = Field(default="screen", description="One of the listed detectors.")
+    params: dict[str, JsonValue] = Field(default={}, description="The detector's parameters; the rest keep defaults.")
+    pca: Literal["auto"] | Annotated[StrictInt, Field(ge=1, le=1000)] | None = Field(
+        default="auto", description="Components fitted on reference plus batch: what suits the detector, or none."
+    )
+    alpha: float = Field(default=0.05, gt=0, le=0.5, description="The share of normal samples that may be flagged.")
+    scale: Literal["auto"] | Scale = Field(default="auto", description="`auto` decides when the cohort is made.")
+
+    @property
+    def method(self) -> Method:
+        """The detector with its parameters."""
+        return DETECTORS[self.detector].model_validate(self.params)
+
+    @model_validator(mode="after")
+    def _check_detector(self) -> Self:
+        if self.detector not in DETECTORS:
+            raise ValueError(f"There is no detector {self.detector!r}. Choose one of: {', '.join(DETECTORS)}.")
+        try:
+            method = self.method
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise ValueError(f"Wrong parameters for {self.detector}: {faults}.") from None
+        if not method.available():
+            raise ValueError(f"{self.detector} needs PyTorch. Install it with: pip install 'outlierlab[neural]'")
+        return self
