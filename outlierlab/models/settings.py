@@ -28,6 +28,11 @@ class Settings(BaseModel):
         """The detector with its parameters."""
         return DETECTORS[self.detector].model_validate(self.params)
 
+    @property
+    def components(self) -> int | None:
+        """The most principal components to keep, or None for no PCA."""
+        return DETECTORS[self.detector].auto_components if self.pca == "auto" else self.pca
+
     @model_validator(mode="after")
     def _check_detector(self) -> Self:
         if self.detector not in DETECTORS:

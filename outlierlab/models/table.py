@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]  # For work on whole matrices: twice as fast, and finer than any measurement.
+Indices = NDArray[np.intp]
 SampleType = Literal["patient", "control", "qc", "blank"]
 Sex = Literal["female", "male"]
 
@@ -58,6 +60,11 @@ class Table:
     @property
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    def columns_of(self, names: Sequence[str]) -> Indices:
+        """The column of each of these features, or -1 where the table lacks it."""
+        columns = {feature.name: column for column, feature in enumerate(self.features)}
+        return np.array([columns.get(name, -1) for name in names], dtype=np.intp)
 
     def take(self, rows: Sequence[int] | NDArray[np.intp]) -> Self:
         """The table of these rows alone."""

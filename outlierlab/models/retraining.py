@@ -1,0 +1,75 @@
+"""Train any detector once per fold, and score a batch and the held-out reference samples alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from outlierlab.models.detectors.base import Detector, Scorer
+from outlierlab.models.folds import split
+from outlierlab.models.pca import BatchPca
+from outlierlab.models.scaling import Scaling, truncate
+from outlierlab.models.table import Floats, Indices, Singles
+
+MAX_KEPT_BYTES = 400_000_000
+MAX_SCORE = 1e100
+
+
+@dataclass(frozen=True)
+class _Fold:
+    held: Indices
+    held_scores: Floats
+    scaling: Scaling
+    scorer: Scorer
+
+
+@dataclass
+class Retraining:
+    """A detector, and the reference rows that it is trained on."""
+
+    detector: Detector
+    components: int | None
+    values: Singles
+    groups: Indices
+    _kept: list[_Fold] = field(default_factory=list)
+
+    @property
+    def kept_bytes(self) -> int:
+        """Without PCA the fits depend on the reference alone. Each may hold a copy of its rows."""
+        size = 2 * self.detector.folds * self.values.nbytes
+        return size if self.components is None and size <= MAX_KEPT_BYTES else 0
+
+    def score(self, batch: Singles) -> tuple[Floats, Floats]:
+        """The reference's held-out scores, and the batch's median score over the folds."""
+        held_out, scores = np.empty(len(self.values)), []
+        for held, held_scores, batch_scores in self._score_folds(batch):
+            held_out[held] = held_scores
+            scores.append(_bounded(batch_scores))
+        return _bounded(held_out), np.median(scores, axis=0)
+
+    def _score_folds(self, batch: Singles) -> Iterator[tuple[Indices, Floats, Floats]]:
+        if self.components is None:
+            if self.kept_bytes and not self._kept:
+                self._kept = list(self._fit_folds())
+            for fold in self._kept or self._fit_folds():
+                yield fold.held, fold.held_scores, fold.scorer(truncate(fold.scaling.z(batch)).astype(float))
+            return
+        for held, scaling, rows in self._standardise_folds():
+            reduced, new = BatchPca.prepare(rows).project(truncate(scaling.z(batch)), self.components)
+            scores = self.detector.fit(np.delete(reduced, held, axis=0))(np.vstack([reduced[held], new]))
+            yield held, scores[: len(held)], scores[len(held) :]
+
+    def _fit_folds(self) -> Iterator[_Fold]:
+        for held, scaling, rows in self._standardise_folds():
+            scorer = self.detector.fit(np.delete(rows, held, axis=0).astype(float))
+            yield _Fold(held, scorer(rows[held].astype(float)), scaling, scorer)
+
+    def _standardise_folds(self) -> Iterator[tuple[Indices, Scaling, Singles]]:
+        for held in split(self.groups, self.detector.folds):
+            scaling = Scaling.fit(np.delete(self.values, held, axis=0))
+            yield held, scaling, truncate(scaling.z(self.values))
+
+
+def _bounded(scores: Floats) -> Floats:
+    """A score that a detector could not compute counts as abnormal, never as normal."""
+    return np.clip(np.nan_to_num(scores.astype(float), nan=MAX_SCORE), -MAX_SCORE, MAX_SCORE)

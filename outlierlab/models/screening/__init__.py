@@ -1,0 +1,1 @@
+"""The default detector, which also explains every detector's results. See docs/method.md."""
