@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from outlierlab.models.errors import InputError
 from outlierlab.models.table import Floats
 
 MIN_SAMPLES = 10
@@ -15,6 +16,11 @@ MIN_P_VALUE = 1e-12
 def samples_needed(alpha: float) -> int:
     """The fewest reference samples among which a rank can be as rare as alpha."""
     return max(MIN_SAMPLES, math.ceil(1 / alpha - 1 - 1e-9))
+
+
+def check_reference_size(n_samples: int, alpha: float) -> None:
+    if n_samples < (needed := samples_needed(alpha)):
+        raise InputError(f"The reference has {n_samples} usable samples, and alpha {alpha:g} needs at least {needed}.")
 
 
 def standardise(scores: Floats, held_out: Floats) -> Floats:

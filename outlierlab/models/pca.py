@@ -10,6 +10,16 @@ from outlierlab.models.table import Floats, Singles
 
 
 @dataclass(frozen=True)
+class Projection:
+    """Coordinates on the components, and each sample's squared distance from their span."""
+
+    reference: Floats
+    batch: Floats
+    reference_remainders: Floats
+    batch_remainders: Floats
+
+
+@dataclass(frozen=True)
 class BatchPca:
     """The reference's part of the work, done once: its products, on the shorter side of the table."""
 
@@ -23,8 +33,8 @@ class BatchPca:
         centred = reference - mean
         return cls(mean, centred, centred @ centred.T if _is_wide(centred) else centred.T @ centred)
 
-    def project(self, batch: Singles, components: int) -> tuple[Floats, Floats]:
-        """Fit on reference plus batch, and give the coordinates of each. There are fewer if the rank is lower."""
+    def project(self, batch: Singles, components: int) -> Projection:
+        """Fit on reference plus batch. There are fewer components if the rank is lower."""
         new = batch - self.mean
         count = len(self.centred) + len(new)
         if _is_wide(self.centred) and count <= 2 * len(self.mean):
@@ -32,6 +42,7 @@ class BatchPca:
             gram = np.block([[self.products, across.T], [across, new @ new.T]])
             gram -= gram.mean(axis=0)
             gram -= gram.mean(axis=1, keepdims=True)
+            lengths = gram.diagonal()
             variances, vectors = _leading(gram, components)
             coordinates = vectors * np.sqrt(variances)
         else:
@@ -39,14 +50,16 @@ class BatchPca:
             shift = new.sum(axis=0) / count
             _, axes = _leading(scatter + new.T @ new - count * np.outer(shift, shift), components)
             coordinates = np.vstack([self.centred @ axes, new @ axes]) - shift @ axes
+            lengths = np.concatenate([((rows - shift) ** 2).sum(axis=1) for rows in (self.centred, new)])
         # An eigenvector's sign is arbitrary, and detectors that draw random cuts would show it.
         signed = coordinates.astype(float)
-        signed *= np.where((signed**3).sum(axis=0) < 0, -1, 1)
-        return signed[: len(self.centred)], signed[len(self.centred) :]
+        signed *= np.where((signed * np.abs(signed)).sum(axis=0) < 0, -1, 1)
+        remainders, cut = np.maximum(lengths - (signed**2).sum(axis=1), 0), len(self.centred)
+        return Projection(signed[:cut], signed[cut:], remainders[:cut], remainders[cut:])
 
 
 def _is_wide(rows: Singles) -> bool:
-    return rows.shape[0] <= rows.shape[1]
+    return len(rows) <= len(rows.T)
 
 
 def _leading(matrix: Singles, count: int) -> tuple[Singles, Singles]:

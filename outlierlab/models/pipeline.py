@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from outlierlab.models.calibration import Calibration, samples_needed, standardise
+from outlierlab.models.calibration import Calibration, check_reference_size, samples_needed, standardise
 from outlierlab.models.detectors.base import Detector
-from outlierlab.models.errors import InputError
+from outlierlab.models.detectors.screen import Screen
 from outlierlab.models.explanation import name_drivers
 from outlierlab.models.folds import group_samples
 from outlierlab.models.normalisation import Normalised, Normaliser, fit_normaliser
@@ -63,11 +63,11 @@ class Reference:
 
 def fit_reference(table: Table, settings: Settings) -> Reference:
     """Learn what is normal from a table's patient and control samples."""
-    _require_samples(sum(sample.is_person for sample in table.samples), settings.alpha)
+    check_reference_size(sum(sample.is_person for sample in table.samples), settings.alpha)
     profile = build_profile(table, settings)
     settings = settings.model_copy(update={"scale": profile.scale})
     normaliser, normalised = fit_normaliser(table, profile, settings)
-    _require_samples(len(normalised.rows), settings.alpha)
+    check_reference_size(len(normalised.rows), settings.alpha)
     warnings = list(normalised.warnings)
     if normalised.reasons:
         warnings.append(f"{len(normalised.reasons)} reference samples cannot be judged and were left out.")
@@ -77,10 +77,11 @@ def fit_reference(table: Table, settings: Settings) -> Reference:
     groups, grouping_warnings = group_samples([table.samples[row] for row in rows])
     screening = Screening.fit(values, groups)
 
-    scores = standardise(screening.held_focal, screening.held_focal)
+    held_out = screening.score(values[:0], Screen.auto_components).held_out
+    scores = standardise(held_out, held_out)
     spare = min(int(MAX_SET_ASIDE * len(rows)), len(rows) - samples_needed(settings.alpha))
     aside = (scores > GROSS_SCORE) & (scores > np.sort(scores)[-spare - 1])
-    named = name_drivers(screening.held_drivers, values, table, rows, columns)
+    named = name_drivers(screening.held_out.drivers, values, table, rows, columns)
     suspects = {
         int(rows[index]): Suspect(score=scores[index], set_aside=bool(aside[index]), top_features=named[index])
         for index in np.flatnonzero(scores > SUSPECT_SCORE)
@@ -129,7 +130,7 @@ def score_batch(reference: Reference, batch: Table) -> ScoredBatch:
         scores.tolist(),
         calibration.p_values(scores).tolist(),
         named,
-        _points(screened.positions),
+        _points(screened.projection.batch),
         strict=True,
     ):
         verdicts[row] = Verdict(
@@ -150,14 +151,9 @@ def score_batch(reference: Reference, batch: Table) -> ScoredBatch:
         warnings=normalised.warnings,
         held_reason=normalised.held_reason,
         reference_scores=np.sort(held_out).round(3).tolist(),
-        reference_positions=sorted(_points(screened.reference_positions)),
+        reference_positions=sorted(_points(screened.projection.reference)),
     )
     return ScoredBatch(dict(sorted(verdicts.items())), {row: z[row] for row in sorted(verdicts)}, report)
-
-
-def _require_samples(count: int, alpha: float) -> None:
-    if count < (needed := samples_needed(alpha)):
-        raise InputError(f"The reference has {count} usable samples, and alpha {alpha:g} needs at least {needed}.")
 
 
 def _in_fixed_order(table: Table, normalised: Normalised, columns: Indices) -> tuple[Indices, Singles]:
@@ -169,8 +165,8 @@ def _in_fixed_order(table: Table, normalised: Normalised, columns: Indices) -> t
     return np.array(normalised.rows, dtype=np.intp)[order], values[order].take(columns, axis=1)
 
 
-def _points(positions: Floats) -> list[tuple[float, float]]:
-    return [(x, y) for x, y in positions.round(3).tolist()]
+def _points(coordinates: Floats) -> list[tuple[float, float]]:
+    return [(x, y) for x, y in np.pad(coordinates, ((0, 0), (0, 1)))[:, :2].round(3).tolist()]
 
 
 def _array_bytes(item: object) -> int:

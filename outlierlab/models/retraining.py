@@ -55,8 +55,9 @@ class Retraining:
                 yield fold.held, fold.held_scores, fold.scorer(truncate(fold.scaling.z(batch)).astype(float))
             return
         for held, scaling, rows in self._standardise_folds():
-            reduced, new = BatchPca.prepare(rows).project(truncate(scaling.z(batch)), self.components)
-            scores = self.detector.fit(np.delete(reduced, held, axis=0))(np.vstack([reduced[held], new]))
+            reduced = BatchPca.prepare(rows).project(truncate(scaling.z(batch)), self.components)
+            scorer = self.detector.fit(np.delete(reduced.reference, held, axis=0))
+            scores = scorer(np.vstack([reduced.reference[held], reduced.batch]))
             yield held, scores[: len(held)], scores[len(held) :]
 
     def _fit_folds(self) -> Iterator[_Fold]:
@@ -72,4 +73,4 @@ class Retraining:
 
 def _bounded(scores: Floats) -> Floats:
     """A score that a detector could not compute counts as abnormal, never as normal."""
-    return np.clip(np.nan_to_num(scores.astype(float), nan=MAX_SCORE), -MAX_SCORE, MAX_SCORE)
+    return np.nan_to_num(scores.astype(float).clip(-MAX_SCORE, MAX_SCORE), nan=MAX_SCORE)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from numpy.typing import NDArray
 
 from outlierlab.models.quantiles import column_quantiles
 from outlierlab.models.table import Singles
@@ -17,36 +17,40 @@ MAX_TRUNCATED_Z = 30  # Keeps one absurd value from deciding a batch's component
 class Scaling:
     """Each feature's centre and spread, and the level that stands in for "not detected"."""
 
-    centre: Singles
+    centre: Singles  # NaN for a feature that the reference never measured.
     spread: Singles
     floor: Singles
+    rate: Singles  # The share of samples above the detection limit.
 
     @classmethod
     def fit(cls, values: Singles) -> Self:
         """Learn from normalised values, where -inf is not detected and NaN is not measured."""
         measured, detected = ~np.isnan(values), np.isfinite(values)
-        count = np.maximum(measured.sum(axis=0), 1).astype(np.float32)
-        rate = detected.sum(axis=0).astype(np.float32) / count
-        lowest = values.min(axis=0, where=detected, initial=np.inf)
-        limit = np.quantile(lowest[rate > 0], 0.1) if rate.any() else np.float32(0)
-        lowest = np.where(rate > 0, lowest, limit)
+        count = np.maximum(column_counts(measured), 1)
+        seen = column_counts(detected)
+        lowest = np.where(detected, values, np.inf).min(axis=0)
+        limit = np.quantile(lowest[seen > 0], 0.1) if seen.any() else np.float32(0)
+        lowest = np.where(seen > 0, lowest, limit)
         # The lowest value of a feature that is seldom seen may be far above the assay's limit.
-        floor = lowest - (1 - rate) * np.maximum(lowest - limit, 0)
+        floor = np.asarray(lowest - (1 - seen / count) * np.maximum(lowest - limit, 0))
+        # Many tools write a feature's minimum where they detected nothing.
+        ties = column_counts(values == lowest)
+        rate = (seen - ties * (ties > 1)) / count
 
         filled = np.maximum(values, floor)
         low, median, high = np.nan_to_num(column_quantiles(filled, measured, [0.1, 0.5, 0.9]))
-        reach = np.where(high > low, 1.25 * (high - low), np.inf)
+        reach = np.where(rate >= 0.5, high - low, np.inf)  # 2.56 standard deviations, for a normal feature.
         filled -= median
         np.clip(filled, -reach, reach, out=filled)
         filled[~measured] = 0
         shift = filled.sum(axis=0) / count
-        spread = np.sqrt(
-            np.maximum(np.einsum("ij,ij->j", filled, filled) - count * shift**2, 0) / np.maximum(count - 1, 1)
-        )
+        squares = np.einsum("ij,ij->j", filled, filled) - count * shift**2
+        spread = np.sqrt(np.maximum(squares, 0) / np.maximum(count - 1, 1))
         varies = spread > 0
         typical = np.median(spread[varies]) if varies.any() else np.float32(1)
-        centre = np.where(measured.any(axis=0), median + shift, np.nan)
-        return cls(centre, np.where(varies, spread, typical), floor)
+        # The spread of a feature that is mostly undetected says little, so it borrows that of the others.
+        spread = np.where(varies & (rate >= 0.5), spread, np.maximum(spread, typical))
+        return cls(np.where(measured.any(axis=0), median + shift, np.nan), spread, floor, rate)
 
     def z(self, values: Singles) -> Singles:
         """Z-scores; NaN where the feature was not measured, here or in the reference."""
@@ -57,8 +61,12 @@ class Scaling:
         return z
 
 
+def column_counts(cells: NDArray[np.bool_]) -> Singles:
+    return np.asarray(cells.sum(axis=0, dtype=np.int32), dtype=np.float32)
+
+
 def truncate(z: Singles) -> Singles:
     """Equation A1 of Bongaerts 2023, with a ceiling. A feature that was not measured counts as typical."""
     size = np.fmax(np.abs(z), 0)
-    size += expit(size - 2) * (np.sqrt(size * np.sqrt(size)) - size)
-    return np.copysign(np.minimum(size, MAX_TRUNCATED_Z), z)
+    size += (np.sqrt(size * np.sqrt(size)) - size) / (1 + np.exp(2 - np.minimum(size, 50)))
+    return np.asarray(np.copysign(np.minimum(size, MAX_TRUNCATED_Z), z))

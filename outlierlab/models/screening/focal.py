@@ -5,12 +5,24 @@ from typing import Self
 
 import numpy as np
 
-from outlierlab.models.scaling import Scaling
+from outlierlab.models.scaling import Scaling, column_counts
 from outlierlab.models.screening.ridge import Ridge
+from outlierlab.models.screening.tails import Tails
 from outlierlab.models.table import Floats, Singles
 
-CLIP = 3
+CLIP = 4  # Beyond this z, a feature no longer moves the prediction of the others.
+PENALTY = 0.1  # Per feature.
+LOW_WEIGHT = 0.7  # A failed peak looks like a low value; few faults of measurement look like a high one.
 TOP = 3
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the focal view finds in each of some samples."""
+
+    z: Singles
+    surprise: Singles  # For each cell, about minus the logarithm of its probability.
+    unrest: Singles  # For each sample, the mean square of its residuals.
 
 
 @dataclass(frozen=True)
@@ -19,38 +31,53 @@ class Focal:
 
     scaling: Scaling
     ridge: Ridge
-    spread: Singles
-    freedom: Singles
-    absence: Singles
+    tails: Tails
+    absence: Singles  # The surprise of not detecting each feature.
 
     @classmethod
     def fit(cls, values: Singles) -> Self:
         scaling = Scaling.fit(values)
-        z = np.nan_to_num(scaling.z(values), copy=False)
-        clipped = np.clip(z, -CLIP, CLIP)
-        ridge, residuals = Ridge.fit(clipped, 0.5 * values.shape[1] + 10)
-        residuals += np.clip(z, -6, 6) - clipped
-        count = np.maximum((~np.isnan(values)).sum(axis=0), 1).astype(np.float32)
-        squares = residuals**2
-        variance = (squares.sum(axis=0) + 1) / (count + 1)
-        kurtosis = np.einsum("ij,ij->j", squares, squares) / count / variance**2 - 3
-        freedom = 4 + 6 / np.maximum(kurtosis, 0.3)
-        absent = (values == -np.inf).sum(axis=0).astype(np.float32)
-        unseen = ((absent == 1).sum() + 0.01) / ((absent <= 1).sum() + 1)
-        absence = -np.log(np.maximum(absent, np.float32(unseen)) / count)
-        return cls(scaling, ridge, np.sqrt(variance), freedom, absence)
+        z = scaling.z(values)
+        weights = _weights(scaling)
+        predictors = _predictors(z, weights)
+        ridge, residuals = Ridge.fit(predictors, PENALTY * float(weights @ weights) + 10)
+        tails = Tails.fit(_unclipped(residuals, predictors, z, weights), scaling.rate)
 
-    def surprise(self, values: Singles) -> tuple[Singles, Singles]:
-        """Each cell's z-score, and its surprise in nats."""
-        z = self.scaling.z(values)
-        known = np.nan_to_num(z)
-        clipped = np.clip(known, -CLIP, CLIP)
-        residuals = (self.ridge.residuals(clipped) + known - clipped) / self.spread
-        surprise = (self.freedom + 1) / 2 * np.log1p(residuals**2 / self.freedom)
-        surprise = np.where(values == -np.inf, self.absence, surprise)
+        absent, count = column_counts(values == -np.inf), column_counts(~np.isnan(values))
+        # Good-Turing: features missing from one sample tell how often a feature that was never missing will be.
+        unseen = np.float32(((absent == 1).sum() + 0.001) / ((absent <= 1).sum() + 1))
+        return cls(scaling, ridge, tails, np.log(np.maximum(count, 1) / np.maximum(absent, unseen)))
+
+    def examine(self, values: Singles) -> Evidence:
+        z, weights = self.scaling.z(values), _weights(self.scaling)
+        predictors = _predictors(z, weights)
+        residuals = _unclipped(self.ridge.residuals(predictors), predictors, z, weights)
+        surprise, unrest = self.tails.surprise(residuals)
+        surprise = np.where(residuals < 0, LOW_WEIGHT * surprise, surprise)
+        surprise = np.where(values == -np.inf, LOW_WEIGHT * self.absence, surprise)
         surprise[np.isnan(z)] = 0
-        return z, surprise
+        return Evidence(z, surprise, unrest)
 
 
 def focal_scores(surprise: Singles) -> Floats:
     return np.asarray(np.sort(surprise, axis=1)[:, -TOP:].mean(axis=1), dtype=float)
+
+
+def _weights(scaling: Scaling) -> Singles:
+    """A feature that is seldom detected says little about the others."""
+    return np.maximum(scaling.rate, 0.05)
+
+
+def _predictors(z: Singles, weights: Singles) -> Singles:
+    predictors = np.clip(z, -CLIP, CLIP)
+    predictors[np.isnan(z)] = 0
+    predictors *= weights
+    return predictors
+
+
+def _unclipped(residuals: Singles, predictors: Singles, z: Singles, weights: Singles) -> Singles:
+    """Turn the predictors' residuals, in place, into those of z."""
+    residuals -= predictors
+    residuals /= weights
+    residuals += z
+    return residuals

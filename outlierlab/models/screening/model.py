@@ -6,16 +6,17 @@ from typing import Self
 import numpy as np
 
 from outlierlab.models.calibration import standardise
-from outlierlab.models.detectors.mahalanobis import Mahalanobis
 from outlierlab.models.explanation import Drivers, find_drivers
 from outlierlab.models.folds import split
-from outlierlab.models.pca import BatchPca
+from outlierlab.models.pca import BatchPca, Projection
 from outlierlab.models.scaling import truncate
-from outlierlab.models.screening.focal import Focal, focal_scores
+from outlierlab.models.screening.focal import Evidence, Focal, focal_scores
+from outlierlab.models.screening.overall import distances
 from outlierlab.models.table import Floats, Indices, Singles
 
-FOLD_BUDGET = 4_000_000  # Cells fitted over all folds: small references get one fold per sample.
+FOLD_BUDGET = 8_000_000  # Cells fitted over all folds, so that a small reference gets a fold for each sample.
 MIN_FOLDS = 5
+GLOBAL_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,17 @@ class Screened:
     scores: Floats
     z: Singles
     drivers: Drivers
-    reference_positions: Floats
-    positions: Floats
+    projection: Projection
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """What is kept of the evidence on some samples."""
+
+    focal: Floats
+    unrest: Singles
+    coverage: Singles
+    drivers: Drivers
 
 
 @dataclass(frozen=True)
@@ -36,39 +46,43 @@ class Screening:
 
     focal: Focal
     folds: list[Indices]
-    held_focal: Floats
-    held_drivers: Drivers
+    held_out: _Summary
     pca: BatchPca
 
     @classmethod
     def fit(cls, values: Singles, groups: Indices) -> Self:
         folds = split(groups, max(MIN_FOLDS, FOLD_BUDGET // values.size))
-        z, surprise = np.empty_like(values), np.empty_like(values)
-        for held in folds:
-            z[held], surprise[held] = Focal.fit(np.delete(values, held, axis=0)).surprise(values[held])
-        return cls(
-            Focal.fit(values), folds, focal_scores(surprise), find_drivers(z, surprise), BatchPca.prepare(truncate(z))
-        )
+        held_out = Evidence(np.empty_like(values), np.empty_like(values), np.empty_like(values[:, 0]))
+        for fold in folds:
+            found = Focal.fit(np.delete(values, fold, axis=0)).examine(values[fold])
+            held_out.z[fold], held_out.surprise[fold], held_out.unrest[fold] = found.z, found.surprise, found.unrest
+        focal = Focal.fit(values)
+        summary, rows = _summarise(held_out, focal)
+        return cls(focal, folds, summary, BatchPca.prepare(rows))
 
     def score(self, values: Singles, components: int | None) -> Screened:
-        z, surprise = self.focal.surprise(values)
-        rows = truncate(z)
-        reference, batch = reduced = self.pca.project(rows, components or 2)
+        """Without components, the global view is the mean square of the focal view's residuals."""
+        evidence = self.focal.examine(values)
+        batch, rows = _summarise(evidence, self.focal)
+        projection = self.pca.project(rows, components or 2)
         if components is None:
-            reference, batch = self.pca.centred.astype(float), (rows - self.pca.mean).astype(float)
-        held_global, distances = np.empty(len(reference)), []
-        for held in self.folds:
-            scorer = Mahalanobis().fit(np.delete(reference, held, axis=0))
-            held_global[held] = scorer(reference[held])
-            distances.append(scorer(batch))
+            held_global, batch_global = self.held_out.unrest.astype(float), batch.unrest.astype(float)
+        else:
+            held_global, batch_global = distances(projection, self.folds, rows.shape[1])
+            held_global, batch_global = held_global / self.held_out.coverage, batch_global / batch.coverage
 
-        def combine(focal: Floats, distance: Floats) -> Floats:
-            return 0.7 * standardise(focal, self.held_focal) + 0.3 * standardise(distance, held_global)
+        def combine(focal: Floats, squares: Floats) -> Floats:
+            overall = standardise(np.sqrt(squares), np.sqrt(held_global))
+            return (1 - GLOBAL_WEIGHT) * standardise(focal, self.held_out.focal) + GLOBAL_WEIGHT * overall
 
-        return Screened(
-            combine(self.held_focal, held_global),
-            combine(focal_scores(surprise), np.mean(distances, axis=0)),
-            z,
-            find_drivers(z, surprise),
-            *(np.pad(part, ((0, 0), (0, 1)))[:, :2] for part in reduced),
-        )
+        held_out, scores = combine(self.held_out.focal, held_global), combine(batch.focal, batch_global)
+        return Screened(held_out, scores, evidence.z, batch.drivers, projection)
+
+
+def _summarise(evidence: Evidence, focal: Focal) -> tuple[_Summary, Singles]:
+    """The summary, and the rows that the global view works on."""
+    weights = focal.tails.weights
+    coverage = np.maximum(~np.isnan(evidence.z) @ weights / weights.sum(), 1e-3)
+    drivers = find_drivers(evidence.z, evidence.surprise)
+    rows = truncate(evidence.z) * np.sqrt(weights)
+    return _Summary(focal_scores(evidence.surprise), evidence.unrest, coverage, drivers), rows

@@ -23,7 +23,7 @@ class Ridge:
     @classmethod
     def fit(cls, rows: Singles, penalty: float) -> tuple[Self, Singles]:
         """The regressions, and each training row's residuals had it been left out."""
-        root = rows if len(rows) <= rows.shape[1] else np.linalg.qr(rows, mode="r")
+        root = rows if len(rows) <= rows.shape[1] else np.asarray(np.linalg.qr(rows, mode="r"))
         gram = root @ root.T
         gram[np.diag_indices_from(gram)] += penalty
         lower = cholesky(gram, lower=True, check_finite=False)
