@@ -1,0 +1,22 @@
+"""`outlierlab convert`: shows a file as it is read."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from outlierlab.app.commands.options import ReadOption, SheetOption, read_file
+
+
+def convert(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A table or an instrument export.")],
+    sheet: SheetOption = None,
+    read: ReadOption = None,
+) -> None:
+    """Print a file's table as CSV: sample_id, then a column per feature."""
+    from outlierlab.app.reading import write_csv
+
+    table = read_file(file, sheet, read).table
+    rows = ([sample.sample_id, *values.tolist()] for sample, values in zip(table.samples, table.values, strict=True))
+    sys.stdout.buffer.write(write_csv(["sample_id", *table.feature_names], rows).encode())

@@ -1,0 +1,118 @@
+"""CSV, TSV and their kin as a grid."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from typing import BinaryIO, TextIO
+
+from charset_normalizer import from_bytes
+
+from outlierlab.app.reading.grid import Grid, Row
+from outlierlab.app.reading.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, check_limit
+from outlierlab.app.reading.options import ReadOptions
+from outlierlab.models.errors import InputError
+
+# In order of precedence: a comma is also a decimal mark and part of chemical names.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+NOT_TEXT = "The file is not CSV, TSV or XLSX in UTF-8, UTF-16 or Windows-1252. Save it as one, or set option encoding."
+# mzTab has commas within square brackets on more lines than it has any one number of tabs.
+ENCLOSED = re.compile(r'"[^"]*"|\[[^][\t;]*\]')
+
+
+@contextmanager
+def open_delimited(file: BinaryIO, options: ReadOptions) -> Iterator[Grid]:
+    """The file's rows, streamed. The file stays open."""
+    encoding = options.encoding or _encoding(file)
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding)
+    try:
+        lines = _lines(text)
+        first = _first_lines(lines)
+        separator = SEPARATORS[options.separator] if options.separator else _separator(first)
+        yield Grid(_rows(chain(first, lines), separator), separator)
+    except UnicodeError:
+        raise InputError(NOT_TEXT) from None
+    finally:
+        text.detach()
+
+
+def _encoding(file: BinaryIO) -> str:
+    # Blocks of pure ASCII say nothing of the encoding, and leaving them out spares a copy of the file.
+    telling = b"".join(block for block in iter(partial(file.read, 4096), b"") if not block.isascii())
+    found = from_bytes(telling, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    if found is None:
+        raise InputError(NOT_TEXT)
+    return found.encoding
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    for line in iter(partial(text.readline, MAX_ROW_CHARACTERS + 1), ""):
+        if len(line) > MAX_ROW_CHARACTERS:
+            check_limit(len(line), MAX_ROW_CHARACTERS, "characters in one row")
+        if "\0" in line:
+            raise InputError(NOT_TEXT)
+        yield line.removeprefix("\N{BYTE ORDER MARK}")
+
+
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    first, size = [], 0
+    for line in islice(lines, 200):
+        first.append(line)
+        size += len(line)
+        if size > 2**18 and len(first) >= 5:
+            break
+    return first
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+    bare = [ENCLOSED.sub("", line).strip("\n ") for line in lines]
+
+    def agreement(separator: str) -> int:
+        return max(Counter(filter(None, (line.count(separator) for line in bare))).values(), default=0)
+
+    best = max("\t;,|", key=agreement)
+    return best if agreement(best) >= min(2, agreement(" ")) else " "
+
+
+def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_COLUMNS:
+            check_limit(line.count(separator), MAX_COLUMNS, "columns")
+        # str.split is much faster than csv, which therefore gets only the part of a line that has quotes.
+        last_quote = line.rfind('"')
+        if last_quote < 0:
+            yield Row(number, line.rstrip("\n").split(separator))
+            continue
+        try:
+            cut = line.find(separator, last_quote)
+            if cut < 0 or line.count('"', 0, cut) % 2:
+                yield Row(number, _quoted_cells(_continued(line, lines), separator))
+            else:
+                cells = line[cut:].rstrip("\n").split(separator)
+                cells[:1] = _quoted_cells(iter([line[:cut]]), separator)
+                yield Row(number, cells)
+        except csv.Error:
+            raise InputError(
+                f'Row {number} has a quotation mark (") that is not closed at the end of a cell.'
+            ) from None
+
+
+def _quoted_cells(lines: Iterator[str], separator: str) -> list[str]:
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+
+
+def _continued(line: str, lines: Iterator[str]) -> Iterator[str]:
+    """A line and, for as long as csv asks, those that a quoted line break joins to it."""
+    yield line
+    size = 0
+    for following in lines:
+        size += len(following)
+        check_limit(size, MAX_COLUMNS, "characters after a quoted line break")
+        yield following

@@ -1,0 +1,114 @@
+"""The cells that describe samples, in a table or in a sample sheet, and their values."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from outlierlab.app.reading.dates import date_order_of
+from outlierlab.app.reading.fields import parse_sample_field
+from outlierlab.app.reading.grid import Header
+from outlierlab.app.reading.limits import MAX_FIELD_CHARACTERS
+from outlierlab.app.reading.numbers import is_number, is_text
+from outlierlab.app.reading.options import ReadOptions
+from outlierlab.app.reading.vocabulary import FIELD_OF, SAMPLE_FIELDS, key
+from outlierlab.app.reading.wording import quoted
+from outlierlab.models.errors import InputError
+
+AGE_UNIT = re.compile(r"age(?:in)?(days|weeks|wk|months|mo)")
+
+
+@dataclass(frozen=True)
+class Description:
+    """One field's text for every sample. `place` says where the nth sample's cell stands."""
+
+    heading: str
+    cells: Sequence[str]
+    place: Callable[[int], str]
+
+
+@dataclass
+class Record:
+    """What is known of one injection: the fields that were given, and where its id stands."""
+
+    place: str
+    fields: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.fields["sample_id"])
+
+
+def field_positions(keys: Sequence[str], options: ReadOptions) -> dict[str, int]:
+    """Which of some headings gives each field of a sample."""
+    ignored = set(map(key, options.ignore))
+    known = [(at, name) for at, name in enumerate(keys) if name in FIELD_OF and name not in ignored]
+    positions: dict[str, int] = {}
+    for at, name in sorted(known, key=lambda pair: SAMPLE_FIELDS[FIELD_OF[pair[1]]].index(pair[1])):
+        first = positions.setdefault(FIELD_OF[name], at)
+        if first != at and keys[first] == name and FIELD_OF[name] != "group":
+            raise InputError(f"Headings {first + 1} and {at + 1} both give the {FIELD_OF[name]}. Remove one of them.")
+    return positions
+
+
+def field_columns(header: Header, options: ReadOptions) -> dict[str, int]:
+    """The column of each field in a table with a row per sample. One of them is always the sample id."""
+    columns = field_positions(header.keys, options)
+    if options.sample_column is not None:
+        chosen = header.find(key(options.sample_column))
+        if chosen is None:
+            raise InputError(f"Row {header.row.number} has no column {quoted(options.sample_column)}.")
+        return columns | {"sample_id": chosen}
+    return columns if "sample_id" in columns else columns | {"sample_id": _id_column(header, columns)}
+
+
+def _id_column(header: Header, columns: Mapping[str, int]) -> int:
+    first = next((at for at in range(len(header.cells)) if header.keys[at] or any(header.peek(at))), 0)
+    cells = header.peek(first)
+    counts_rows = cells in ([str(at + start) for at in range(len(cells))] for start in (0, 1))
+    names_rows = first not in columns.values() and (is_text(cells) or not header.keys[first])
+    candidates = (
+        columns.get("file_name"),
+        header.find("id", "name", "barcode", "samplebarcode"),
+        first if names_rows and not counts_rows and len(set(cells)) > len(cells) / 2 else None,
+        columns.get("order_id"),
+        columns.get("patient_id"),
+        first if names_rows and not is_text(header.peek(first + 1)) else None,
+    )
+    for column in candidates:
+        if column is not None:
+            return column
+    raise InputError(
+        f"Row {header.row.number} has no column sample_id. Add one, or name the column of ids in option sample_column."
+    )
+
+
+def records_of(descriptions: Mapping[str, Description], options: ReadOptions) -> list[Record]:
+    """Each sample's fields as values."""
+    ids = descriptions["sample_id"]
+    records = [Record(ids.place(at), {}) for at in range(len(ids.cells))]
+    for field, description in descriptions.items():
+        for record, value in zip(records, _values(field, description, options), strict=True):
+            if value is not None:
+                record.fields[field] = value
+            elif field == "sample_id":
+                raise InputError(f"{record.place} has no sample id.")
+    return records
+
+
+def _values(field: str, description: Description, options: ReadOptions) -> list[Any]:
+    cells = [cell.strip() for cell in description.cells]
+    if field == "collected_at" and options.date_order is None:
+        order = date_order_of({cell[:MAX_FIELD_CHARACTERS] for cell in cells})
+        options = options.model_copy(update={"date_order": order})
+    if field == "age" and (unit := AGE_UNIT.fullmatch(key(description.heading))):
+        cells = [f"{cell} {unit[1]}" if is_number(cell) else cell for cell in cells]
+    values: dict[str, Any] = {}
+    for at, cell in enumerate(cells):
+        if cell not in values:
+            values[cell] = parse_sample_field(field, cell, options, description.place(at))
+    return [values[cell] for cell in cells]
+
+
+def renamed(description: Description, rename: Callable[[str], str]) -> Description:
+    return replace(description, cells=[rename(cell) for cell in description.cells])

@@ -1,0 +1,90 @@
+"""Rows of text cells, whatever kind of file they came from, and the header among them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from outlierlab.app.reading.numbers import is_number
+from outlierlab.app.reading.vocabulary import ID_HEADINGS, key
+from outlierlab.app.reading.wording import cell_place
+
+HEAD_ROWS = 200
+HEAD_CELLS = 400_000
+FEWEST_HEAD_ROWS = 8
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        """A cell without its padding; empty past the row's end."""
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+    @property
+    def extent(self) -> int:
+        """The number of cells up to the last that is filled."""
+        return next((end for end in range(len(self.cells), 0, -1) if self.cells[end - 1].strip()), 0)
+
+
+class Grid:
+    """A text file or a worksheet without its empty rows. The head can be looked at; the rest streams by once."""
+
+    def __init__(self, rows: Iterable[Row], separator: str | None = None) -> None:
+        self.separator = separator
+        self.rest = (row for row in rows if any(map(str.strip, row.cells)))
+        self.head: list[Row] = []
+        cells = 0
+        for row in self.rest:
+            self.head.append(row)
+            cells += len(row.cells)
+            if len(self.head) == HEAD_ROWS or (cells > HEAD_CELLS and len(self.head) >= FEWEST_HEAD_ROWS):
+                break
+
+
+class Header:
+    """One row of a grid's head, taken as the names of its columns."""
+
+    def __init__(self, grid: Grid, index: int) -> None:
+        self.grid = grid
+        self.above, self.below = grid.head[:index], grid.head[index + 1 :]
+        self.row = grid.head[index]
+        if self._lacks_corner():
+            self.row = Row(self.row.number, ["", *self.row.cells])
+        self.cells = self.row.cells
+
+    def _lacks_corner(self) -> bool:
+        """Whether R's write.table wrote it, which gives the column of row names no header cell."""
+        width = len(self.row.cells)
+        if not self.row.cell(0) or any(len(row.cells) != width + 1 for row in self.below):
+            return False
+        if key(self.row.cell(0)) in ID_HEADINGS and not all(
+            row.cell(0) == row.cell(1) or (row.cell(0).isdecimal() and not is_number(row.cell(1))) for row in self.below
+        ):
+            return False
+        return any(row.cell(width) for row in self.below)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The names without case, spacing or punctuation."""
+        return list(map(key, self.cells))
+
+    @cached_property
+    def _first_column_of(self) -> dict[str, int]:
+        return dict(zip(reversed(self.keys), reversed(range(len(self.keys))), strict=True))
+
+    def find(self, *keys: str) -> int | None:
+        """The column of the first of these keys that is present."""
+        return next((self._first_column_of[name] for name in keys if name in self._first_column_of), None)
+
+    def peek(self, column: int) -> list[str]:
+        """The first cells of a column."""
+        return [row.cell(column) for row in self.below]
+
+    def rows(self) -> Iterator[Row]:
+        """Every row below. It can be called once."""
+        return chain(self.below, self.grid.rest)
+
+    def place(self, row: int, column: int) -> str:
+        return cell_place(row, column, self.row.cell(column))

@@ -1,0 +1,87 @@
+"""Which way a plain table lies. Evidence is weighed from the firmest down, and without any the file is refused."""
+
+import re
+from collections.abc import Sequence, Set
+
+import numpy as np
+
+from outlierlab.app.reading.grid import Header
+from outlierlab.app.reading.numbers import is_number, is_text, small_number
+from outlierlab.app.reading.options import Orientation, ReadOptions
+from outlierlab.app.reading.sheet import loose_name
+from outlierlab.app.reading.vocabulary import ANNOTATION_OF, ANNOTATIONS, FIELD_OF, SAMPLE_FIELDS, VALUES, key
+from outlierlab.models.errors import InputError
+
+CHEMICAL = re.compile(
+    r"[a-z]{3}(ine|ate|ose|ol|ide|one)\b|\bacid\b|\d:\d\b|^(hmdb\d|m[\d.]+t\d|ft\d+$)|^\d+\.\d+[@/_]+\d", re.IGNORECASE
+)
+SAMPLE_LIKE = re.compile(
+    r"(s|sample|patient|pat|subject|control|ctrl|case|qc|blank|pool)[\W_]?\d|.*\.(mzx?ml|raw)$", re.I
+)
+VAGUE = ("name", "id")
+
+
+def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], warnings: list[str]) -> Orientation:
+    """The orientation that the table's words, the sample sheet or at last the values show."""
+    fields = {FIELD_OF[name] for name in header.keys if name in FIELD_OF}
+    corner = next((at for at in range(len(header.keys)) if header.keys[at] or any(header.peek(at))), 0)
+    names_samples = options.sample_column is not None or bool(fields & {"sample_id", "file_name", "patient_id"})
+    feature = header.find(*ANNOTATIONS["name"], *ANNOTATIONS["id"][:4])
+    if names_samples and feature is not None and header.find(*VALUES) is not None:
+        repeats = len(set(header.peek(feature))) < len(header.below)
+        if header.keys[feature] not in VAGUE or repeats:
+            return "long"
+    if options.sample_column is not None:
+        return "samples_in_rows"
+
+    across, down = header.cells[corner + 1 : corner + 201], header.peek(corner)
+    annotated = any(name in ANNOTATION_OF and name not in (*VAGUE, "mass") for name in header.keys)
+    id_is_corner = header.keys[corner] in SAMPLE_FIELDS["sample_id"]
+    describes_samples = bool(fields - {"group"} - ({"sample_id"} if id_is_corner else set()))
+    second = header.below[0].cells[corner + 1 : corner + 201] if header.below else []
+    evidence = (
+        _lead(len(sheet_names & set(map(loose_name, down))), len(sheet_names & set(map(loose_name, header.cells))), 1),
+        _lead(describes_samples and (names_samples or not annotated), annotated and not names_samples, 1),
+        -any(key(name) in FIELD_OF and key(name) not in ("patient", "sample") for name in down[:12]),
+        _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), 0.25),
+        -(len(second) > 2 and is_text(second) and len(down) > 2 and not id_is_corner),
+        _lead(_share(SAMPLE_LIKE, down), _share(SAMPLE_LIKE, across), 0.5) if header.keys[corner] != "sampleid" else 1,
+        names_samples or "group" in fields,
+    )
+    verdict = next(filter(None, evidence), 0)
+    if not verdict and (verdict := _by_magnitude(header, corner)):
+        warnings.append(
+            f"No heading says which way the table lies. Going by its values, each {'row' if verdict > 0 else 'column'} "
+            "was read as a sample. Set option orientation if that is wrong."
+        )
+    if not verdict:
+        raise InputError(
+            f"Row {header.row.number} does not show whether the samples are in rows or in columns. Head the column of "
+            "ids sample_id or feature, or set option orientation to samples_in_rows or samples_in_columns."
+        )
+    return "samples_in_rows" if verdict > 0 else "samples_in_columns"
+
+
+def _lead(for_rows: float, for_columns: float, margin: float) -> int:
+    """1 if the samples are in rows by this margin, -1 if they are in columns, else 0."""
+    if abs(for_rows - for_columns) < margin or min(for_rows, for_columns) > max(for_rows, for_columns) / 3:
+        return 0
+    return 1 if for_rows > for_columns else -1
+
+
+def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:
+    find = pattern.search if pattern is CHEMICAL else pattern.match
+    return sum(bool(find(name.strip()[:200])) for name in names) / max(len(names), 1)
+
+
+def _by_magnitude(header: Header, corner: int) -> int:
+    """Raw features differ from each other by orders of magnitude, and samples hardly at all."""
+    columns = [at for at in range(corner + 1, min(len(header.cells), 200)) if any(map(is_number, header.peek(at)))]
+    values = np.array([[small_number(row.cell(at)) or 0 for at in columns] for row in header.below])
+    if min(len(columns), len(values)) < 5 or (values < 0).any() or (values > 0).mean() < 0.3:
+        return 0
+    of_columns, of_rows = (
+        np.array([np.median(np.log10(line[line > 0])) for line in lines if line.any()]) for lines in (values.T, values)
+    )
+    spreads = (float(np.median(np.abs(levels - np.median(levels)))) for levels in (of_columns, of_rows))
+    return _lead(next(spreads), next(spreads), 0.15)

@@ -1,0 +1,140 @@
+"""Tables that no tool's marks identify: the plain form, its transpose and its long form."""
+
+import re
+from collections.abc import Set
+from itertools import islice, takewhile
+
+from outlierlab.app.reading.descriptions import field_columns
+from outlierlab.app.reading.features import feature_named
+from outlierlab.app.reading.grid import Header, Row
+from outlierlab.app.reading.numbers import is_missing, is_number, is_text
+from outlierlab.app.reading.options import ReadOptions
+from outlierlab.app.reading.orientation import orientation_of
+from outlierlab.app.reading.shapes import Draft, annotation_columns, long_form, samples_in_columns, samples_in_rows
+from outlierlab.app.reading.vocabulary import (
+    ANNOTATION_OF,
+    ANNOTATIONS,
+    FEATURE_DETAIL,
+    FIELD_OF,
+    ID_HEADINGS,
+    SAMPLE_DETAIL,
+    SAMPLE_FIELDS,
+    VALUES,
+    key,
+)
+from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.models.errors import InputError
+
+
+def read_plain(header: Header, options: ReadOptions, sheet_names: Set[str]) -> tuple[str, Draft]:
+    """The layout's name and its table."""
+    _refuse_values_as_header(header, options)
+    warnings: list[str] = []
+    orientation = options.orientation or orientation_of(header, options, sheet_names, warnings)
+    read = {"samples_in_rows": samples_by_row, "samples_in_columns": _in_columns, "long": _long}[orientation]
+    draft = read(header, options, warnings)
+    draft.warnings[:0] = warnings
+    return orientation.replace("_", " ").replace("long", "long form"), draft
+
+
+def _refuse_values_as_header(header: Header, options: ReadOptions) -> None:
+    first = header.keys[0]
+    if options.header_row is None and first and first not in {*ID_HEADINGS, *FIELD_OF, *ANNOTATION_OF}:
+        cells = [cell for cell in header.cells[1:50] if not is_missing(cell)]
+        if cells and all(map(is_number, cells)):
+            raise InputError(
+                f"Row {header.row.number} holds numbers where the column names should be. Add a header, or set "
+                "option header_row if those are the names."
+            )
+
+
+def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
+    fields = field_columns(header, options)
+    used = set(fields.values())
+    others = [at for at, cell in enumerate(header.cells) if at not in used and cell.strip()]
+    keys = header.keys
+    measured = [at for at in others if keys[at] not in FIELD_OF and not SAMPLE_DETAIL.fullmatch(keys[at])]
+    measured = _without_text_at_the_edges(header, [at for at in measured if header.cells[at].strip() != "#"])
+    if len(measured) < len(others):
+        left_out = sorted(set(others) - set(measured))
+        warnings.append(f"Columns that are not features were left out: {listed(header.cells[at] for at in left_out)}.")
+    if keys[fields["sample_id"]] not in ("", *SAMPLE_FIELDS["sample_id"]) and options.sample_column is None:
+        warnings.append(f"The sample ids were taken from column {quoted(header.cells[fields['sample_id']])}.")
+    if len(measured) > 2 and _holds_codes(header, measured[0]) and not _holds_codes(header, measured[1]):
+        warnings.append(
+            f"Column {quoted(header.cells[measured[0]])} was read as a feature, but holds only small whole numbers. "
+            "If it describes the samples, name it in option ignore."
+        )
+    return samples_in_rows(header, options, fields, measured)
+
+
+def _holds_codes(header: Header, column: int) -> bool:
+    cells = header.peek(column)
+    return len(set(cells)) > 1 and all(re.fullmatch(r"-?\d{1,2}", cell) for cell in cells)
+
+
+def _without_text_at_the_edges(header: Header, columns: list[int]) -> list[int]:
+    """Columns of words before or after the measurements describe them. Words among the measurements are an error."""
+
+    def is_wordy(column: int) -> bool:
+        return is_text(header.peek(column))
+
+    start = sum(1 for _ in takewhile(is_wordy, columns))
+    end = len(columns) - sum(1 for _ in takewhile(is_wordy, reversed(columns[start:])))
+    return columns[start:end]
+
+
+def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
+    annotations = annotation_columns(header)
+    corner = next((at for at in range(len(header.keys)) if header.keys[at] or any(header.peek(at))), 0)
+    if "name" not in annotations and corner not in annotations.values():
+        annotations["name"] = corner
+    label = annotations.get("name", corner)
+    others = [at for at, cell in enumerate(header.cells) if cell.strip() and at not in (corner, *annotations.values())]
+    keys = header.keys
+    columns = [at for at in others if keys[at] not in ANNOTATION_OF and not FEATURE_DETAIL.fullmatch(keys[at])]
+
+    def heading(row: Row) -> str:
+        return row.cell(label) or row.cell(corner)
+
+    def describes_samples(row: Row) -> bool:
+        name = key(heading(row))
+        cells = [row.cell(at) for at in columns[-200:]]
+        return name in FIELD_OF or bool(SAMPLE_DETAIL.fullmatch(name)) or (len(cells) > 1 and is_text(cells))
+
+    leading = list(takewhile(describes_samples, header.below))
+    describing = {heading(row): row for row in (*header.above, *leading) if row.extent > label + 1}
+    header.below = header.below[len(leading) :]
+    columns = _without_text_at_the_edges(header, columns)
+    if left_out := sorted(set(others) - set(columns)):
+        warnings.append(f"Columns that are not samples were left out: {listed(header.cells[at] for at in left_out)}.")
+    if unused := [heading(row) for row in leading if key(heading(row)) not in FIELD_OF]:
+        warnings.append(f"Rows that are not features were left out: {listed(unused)}.")
+
+    def is_feature(row: Row) -> bool:
+        name = heading(row)
+        if key(name) in FIELD_OF:
+            describing[name] = row
+        return key(name) not in FIELD_OF
+
+    names = {at: header.cells[at] for at in columns}
+    rows = filter(is_feature, header.rows())
+    draft = samples_in_columns(header, options, names, describing, annotations=annotations, rows=rows)
+    if all(feature.named and feature.name.isdecimal() for feature in islice(draft.features, 200)):
+        warnings.append("The features have only numbers for names. They match a cohort only if those never change.")
+    return draft
+
+
+def _long(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
+    fields = field_columns(header, options)
+    ignored = set(map(key, options.ignore))
+    name = header.find(*ANNOTATIONS["name"], *ANNOTATIONS["id"])
+    present = [at for word in VALUES if word not in ignored and (at := header.find(word)) is not None]
+    if name is None or not present:
+        raise InputError(f"Row {header.row.number} needs the columns sample_id, feature and value for the long form.")
+    if len(present) > 1:
+        warnings.append(
+            f"The values are those of column {quoted(header.cells[present[0]])}. To take them from "
+            f"{listed(header.cells[at] for at in present[1:])}, name it in option ignore."
+        )
+    return long_form(header, options, fields, [name], present[0], lambda row: feature_named(row.cell(name)))

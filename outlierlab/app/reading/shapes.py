@@ -1,0 +1,248 @@
+"""The three shapes of a table. Every layout picks its columns and hands them to one of these readers."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+import numpy as np
+
+from outlierlab.app.reading.descriptions import Description, field_positions, renamed
+from outlierlab.app.reading.features import annotated_features, feature_named
+from outlierlab.app.reading.grid import Header, Row
+from outlierlab.app.reading.limits import MAX_FEATURES, MAX_SAMPLES, MAX_VALUES, check_limit, check_size
+from outlierlab.app.reading.numbers import Numbers
+from outlierlab.app.reading.options import ReadOptions
+from outlierlab.app.reading.vocabulary import ANNOTATIONS, SUMMARY, key, without_file_ending
+from outlierlab.app.reading.wording import cell_place, listed, quoted
+from outlierlab.models.errors import InputError
+from outlierlab.models.table import Feature, Floats
+
+NO_FEATURES = "The file has no measurements: no column holds a feature's values."
+NO_ROWS = "The file has a header but no rows below it."
+
+
+@dataclass
+class Draft:
+    """A table whose samples are still text, and whose names may still repeat."""
+
+    descriptions: dict[str, Description]
+    features: list[Feature]
+    values: Floats
+    warnings: list[str] = field(default_factory=list)
+
+
+def samples_in_rows(
+    header: Header,
+    options: ReadOptions,
+    fields: Mapping[str, int],
+    measured: Sequence[int],
+    rows: Iterable[Row] | None = None,
+) -> Draft:
+    """A row per sample, described in the columns `fields`, and a feature in each column of `measured`."""
+    measured = _not_ignored(header, options, measured)
+    if not measured:
+        raise InputError(NO_FEATURES)
+    check_size(1, len(measured))
+    warnings: list[str] = []
+    rows = _without_summaries(rows or header.rows(), fields["sample_id"], warnings)
+    most = min(MAX_SAMPLES, MAX_VALUES // len(measured))
+    kept, values = _body(header, options, rows, fields, measured, warnings, most, lambda n: (n, len(measured)))
+    features = [feature_named(header.cells[column]) for column in measured]
+    return Draft(_described(header, fields, kept), features, values, warnings)
+
+
+def samples_in_columns(
+    header: Header,
+    options: ReadOptions,
+    names: Mapping[int, str],
+    describing: Mapping[str, Row] | None = None,
+    *,
+    annotations: Mapping[str, int] | None = None,
+    rows: Iterable[Row] | None = None,
+    untargeted: bool = False,
+) -> Draft:
+    """A row per feature, and a sample in each column of `names`. `describing` has rows about them, by heading."""
+    columns = _not_ignored(header, options, list(names))
+    if not columns:
+        raise InputError(f"Row {header.row.number} names no sample: no column holds a sample's values.")
+    check_size(len(columns), 1)
+    annotations = annotations or annotation_columns(header, names)
+    warnings: list[str] = []
+    rows = _without_summaries(rows or header.rows(), annotations.get("name", 0), warnings)
+    most = min(MAX_FEATURES, MAX_VALUES // len(columns))
+    kept, values = _body(header, options, rows, annotations, columns, warnings, most, lambda n: (len(columns), n))
+
+    def across(heading: str, row: Row) -> Description:
+        return Description(
+            heading, list(map(row.cell, columns)), lambda at: cell_place(row.number, columns[at], heading)
+        )
+
+    labelled = list((describing or {}).items())
+    positions = field_positions([key(heading) for heading, _ in labelled], options)
+    descriptions = {name: across(*labelled[at]) for name, at in positions.items()}
+    ids = [without_file_ending(names[column]) for column in columns]
+    descriptions["sample_id"] = Description("", ids, across("", header.row).place)
+    features = annotated_features(
+        _described(header, annotations, kept),
+        len(kept),
+        lambda at: f"Row {kept[at].number}",
+        options,
+        untargeted=untargeted,
+    )
+    return Draft(descriptions, features, np.ascontiguousarray(values.T), warnings)
+
+
+def long_form(
+    header: Header,
+    options: ReadOptions,
+    fields: Mapping[str, int],
+    identity: Sequence[int],
+    value: int,
+    feature_of: Callable[[Row], Feature],
+) -> Draft:
+    """A row per value. The columns `fields` tell samples apart, and the columns `identity` features."""
+    warnings: list[str] = []
+    sample_key, feature_key = itemgetter(*fields.values()), itemgetter(*identity)
+    sample_at: dict[object, int] = {}
+    feature_at: dict[object, int] = {}
+    firsts: list[Row] = []
+    features: list[Feature] = []
+    lines, samples, columns = array("i"), array("i"), array("i")
+    numbers = Numbers(header.grid.separator, options, lambda at: header.place(lines[at], value))
+    cells: list[str] = []
+    for row in _whole_rows(header, header.rows(), max(value, *identity, *fields.values()), warnings):
+        sample = sample_at.setdefault(sample_key(row.cells), len(firsts))
+        column = feature_at.setdefault(feature_key(row.cells), len(features))
+        if sample == len(firsts):
+            firsts.append(Row(row.number, [row.cells[at] for at in fields.values()]))
+            check_size(len(firsts), len(features))
+        if column == len(features):
+            features.append(feature_of(row))
+            if not features[-1].name.strip():
+                raise InputError(f"Row {row.number} has no feature name.")
+            check_size(len(firsts), len(features))
+        lines.append(row.number)
+        samples.append(sample)
+        columns.append(column)
+        cells.append(row.cells[value])
+        if len(cells) == 4096:
+            check_limit(len(lines), MAX_VALUES // 2, "rows in long form")
+            numbers.add(cells)
+            cells.clear()
+    if not lines:
+        raise InputError(NO_ROWS)
+    if cells:
+        numbers.add(cells)
+
+    places = np.asarray(samples) * len(features) + np.asarray(columns)
+    filled = np.zeros(len(firsts) * len(features), dtype=bool)
+    filled[places] = True
+    if filled.sum() < len(places):
+        order = np.argsort(places, kind="stable")
+        repeat = int(np.argmax(np.diff(places[order]) == 0))
+        one, other = order[repeat : repeat + 2]
+        raise InputError(
+            f"Rows {lines[one]} and {lines[other]} both give {quoted(features[columns[one]].name)} for one sample. "
+            "Remove one, or tell the injections apart in a column replicate or run_order."
+        )
+    values = np.full((len(firsts), len(features)), np.nan)
+    values.ravel()[places] = numbers.finish()
+    descriptions = _described(header, fields, firsts)
+    descriptions["sample_id"] = renamed(descriptions["sample_id"], without_file_ending)
+    return Draft(descriptions, features, values, warnings)
+
+
+def annotation_columns(header: Header, samples: Iterable[int] = ()) -> dict[str, int]:
+    """The columns that give each feature's name, id, m/z, retention time and HMDB id."""
+    taken = set(samples)
+    found = {kind: header.find(*headings) for kind, headings in ANNOTATIONS.items()}
+    return {kind: column for kind, column in found.items() if column is not None and column not in taken}
+
+
+def described_rows(header: Header, fields: Mapping[str, int], warnings: list[str]) -> dict[str, Description]:
+    """Some columns of a table that has no measurements."""
+    kept = []
+    for row in _whole_rows(header, header.rows(), 0, warnings):
+        kept.append(Row(row.number, list(map(row.cell, fields.values()))))
+        check_limit(len(kept), MAX_FEATURES, "rows")
+    return _described(header, fields, kept)
+
+
+def _body(
+    header: Header,
+    options: ReadOptions,
+    rows: Iterable[Row],
+    texts: Mapping[str, int],
+    measured: Sequence[int],
+    warnings: list[str],
+    most: int,
+    shape: Callable[[int], tuple[int, int]],
+) -> tuple[list[Row], Floats]:
+    """The text columns of each row, and its measured columns as numbers."""
+    kept: list[Row] = []
+    width, first, last = len(measured), measured[0], measured[-1]
+    numbers = Numbers(
+        header.grid.separator, options, lambda at: header.place(kept[at // width].number, measured[at % width])
+    )
+    pick = itemgetter(slice(first, last + 1)) if last - first + 1 == width else itemgetter(*measured)
+    unnamed = [at for at in range(first, len(header.cells)) if not header.cells[at].strip()]
+    unnamed = sorted(set(unnamed) - {*measured, *texts.values()})
+    for row in _whole_rows(header, rows, max([last, *texts.values()]), warnings):
+        kept.append(Row(row.number, [row.cells[at] for at in texts.values()]))
+        if len(kept) > most:
+            check_size(*shape(len(kept)))
+        for column in unnamed:
+            if row.cell(column):
+                raise InputError(f"{header.place(row.number, column)} holds a value, but its column has no heading.")
+        numbers.add(pick(row.cells))
+    if not kept:
+        raise InputError(NO_ROWS)
+    return kept, numbers.finish().reshape(len(kept), width)
+
+
+def _whole_rows(header: Header, rows: Iterable[Row], last: int, warnings: list[str]) -> Iterator[Row]:
+    """The rows that reach column `last`. In any other, cells may have slipped into their neighbours' columns."""
+    width = len(header.cells)
+    usual = Counter(len(row.cells) for row in header.below).most_common(1)
+    widest = max(width, usual[0][0]) if usual else width
+    notes = 0
+    for row in rows:
+        count = len(row.cells)
+        if count == 1 and last > 0 and (" " in row.cell(0) or row.cell(0).startswith("#")):
+            notes += 1
+            if notes <= 3:
+                warnings.append(f"Row {row.number} was left out as a note: it has a single cell.")
+        elif count <= last or (count > width and (count > widest + 1 or row.extent > width)):
+            raise InputError(
+                f"Row {row.number} has {count} cells, but the header in row {header.row.number} has {width}. "
+                "The file may be cut short, or a cell may hold a separator without quotes."
+            )
+        elif row.cells != header.cells:
+            yield row
+
+
+def _without_summaries(rows: Iterable[Row], column: int, warnings: list[str]) -> Iterator[Row]:
+    summaries = []
+    for row in rows:
+        name = row.cell(column)
+        if SUMMARY.fullmatch(name.lower().rstrip(":")) and name.lower() not in ("max", "min", "sd", "std", "cv"):
+            summaries.append(name)
+        else:
+            yield row
+    if summaries:
+        warnings.append(f"Rows that sum up the others were left out: {listed(summaries)}.")
+
+
+def _not_ignored(header: Header, options: ReadOptions, columns: Sequence[int]) -> Sequence[int]:
+    ignored = set(map(key, options.ignore))
+    return [column for column in columns if header.keys[column] not in ignored] if ignored else columns
+
+
+def _described(header: Header, columns: Mapping[str, int], kept: Sequence[Row]) -> dict[str, Description]:
+    def down(position: int, column: int) -> Description:
+        cells = [row.cells[position] for row in kept]
+        return Description(header.row.cell(column), cells, lambda at: header.place(kept[at].number, column))
+
+    return {name: down(position, column) for position, (name, column) in enumerate(columns.items())}

@@ -1,0 +1,102 @@
+"""The words that head the columns of labs' tables."""
+
+import re
+
+PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def key(heading: str) -> str:
+    """A heading without case, spacing or punctuation, which also undoes what R does to names."""
+    lower = heading.lower()
+    return lower if lower.isalnum() else PUNCTUATION.sub("", lower)
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Where a table has several headings for one field, the first in its list is used.
+SAMPLE_FIELDS = {
+    "sample_id": words(
+        "sampleid sampleidentification sampleidentifier samplename sample samples sampleids samplenames samplecode "
+        "sampleno samplenr samplenumber specimenid specimen specimennumber labid labno labnumber replicatename "
+        "parentsamplename"
+    ),
+    "file_name": words("filename file datafile rawfile rawfilename injectionname injectionid"),
+    "patient_id": words(
+        "patientid patient patientno patientnr patientnumber patientidentifier patid mrn medicalrecordnumber "
+        "subjectid subject participantid participant personid individualid"
+    ),
+    "order_id": words("orderid orderno ordernr ordernumber accession accessionno accessionnumber requestid"),
+    "collected_at": words(
+        "collectedat collected collectedon collectiondatetime collectiondate datecollected dateofcollection "
+        "samplingdate sampledate sampledat drawdate"
+    ),
+    "sample_type": words("sampletype type filetype injectiontype samplerole role"),
+    "batch": words("batch batchid batchno batchnr batchnumber batchname analyticalbatch runbatch"),
+    "run_order": words("runorder injectionorder injorder acquisitionorder analysisorder runindex order"),
+    "age": words(
+        "age ageyears ageinyears agey ageyr ageyrs ageatcollection ageatsampling "
+        "agemonths ageinmonths agemo ageweeks ageinweeks agewk agedays ageindays"
+    ),
+    "sex": words("sex gender"),
+    "diagnosis": words("diagnosis disease disorder dx confirmeddiagnosis"),
+    "replicate": words("replicate technicalreplicate techrep rep replicateno replicatenumber"),
+    # A study group says nothing to the screen, unless it is QC or blank.
+    "group": words("class group groups label labels classes samplegroup sampleclass classlabel groupname phenotype"),
+}
+FIELD_OF = {heading: field for field, headings in SAMPLE_FIELDS.items() for heading in headings}
+
+# Columns that describe a sample, often in numbers, and that the screen has no use for.
+SAMPLE_DETAIL = re.compile(
+    r"(body|birth|sample)?(weight|height|volume|amount)(k?g|c?m|[uµm]l)?|bmi(kgm2)?|gestationalage.*|dob|birthyear"
+    r"|(plate|well|vial|tray|rack|box|visit|run|injection|row|study|site|group|family|case|record)"
+    r"(id|no|nr|num|number|position|code|name)?|.*barcode|position|index|unnamed\d+|nr|number|id|name"
+    r"|dilution(factor)?|osmolality|time(point)?|timestamp|day|week|month|year|date(time)?|dateof.+"
+    r"|(birth|run|analysis|acquisition|injection|measurement|collection|received|report)(date|time|day)"
+    r"|comments?|notes?|remarks?|description|operator|instrument|matrix|material|species|cohort|condition"
+    r"|treatment|status|outcome|outlier|factor\d?|category|fasting|smoker|smoking|attribute.+"
+)
+
+ANNOTATIONS = {
+    "name": words(
+        "metabolitename metabolite metabolites compoundname chemicalname biochemical biochemicalname analyte "
+        "analytename moleculename molecule featurename rowidentitymainid rowidentity rowidentityallids "
+        "preferredannotationcompoundname compounddbidentitycompoundname spectraldbmatchescompoundname "
+        "accepteddescription name compound compounds feature features variable variables lipid lipidname component "
+        "componentname"
+    ),
+    "id": words("featureid compoundid metaboliteid variableid rowid alignmentid peakid smlid id rownames datamatrix"),
+    "mz": words("mz mzmed rowmz averagemz masstocharge quantmass calcmw molecularweight mass"),
+    "retention_time": words(
+        "rtmed rt retentiontime rowretentiontime averagertmin averagert retentiontimemin retentiontimeminutes "
+        "rtminutes rtmin rts rtsec rtseconds retentiontimes retentiontimesec retentiontimeinseconds rettime"
+    ),
+    "hmdb": words("hmdb hmdbid grouphmdb grouphmdbid"),
+}
+ANNOTATION_OF = {heading: kind for kind, headings in ANNOTATIONS.items() for heading in headings}
+
+SUMMARY = re.compile(r"mean|average|avg|median|total|sum|sd|stdev|std|stddev|cv|rsd|min|max|minimum|maximum|count")
+
+# Columns that describe a feature or sum up its samples, and are therefore not samples.
+FEATURE_DETAIL = re.compile(
+    rf"(qc|group|pool)?({SUMMARY.pattern})(qc|area|intensity)?|(mz|rt)(min|max)|npeaks|peakidx|mslevel|maxint"
+    r"|(mean|sd)\d|(log2?)?(fold(change)?|fc)|tstat|anova|(adj)?[pq]val(ue)?|padj|fdr|vip|updown|featureidx|metlin"
+    r"|isotopes?|adducts?|pcgroup|peakgroup|usernotes|charge|polarity|(ion)?mode|ccs|ri|retentionindex|units?"
+    r"|(neutral|exact|monoisotopic)mass(da)?|mw|(molecular|chemical)?formula|smiles|inchi(key)?|score|l?lo[dq]|uloq"
+    r"|(kegg|pubchem|chebi|cas|chemspider|comp|chem|chemical|lipidmaps)(c?id)?|(super|sub)?(pathway|class)"
+    r"|pathwaysortorder|platform|annotation|identification|comments?|notes?|description|index|unnamed\d+|no|nr"
+)
+
+VALUES = words("value area peakarea concentration conc intensity abundance amount response result zscore height")
+ID_HEADINGS = frozenset((*SAMPLE_FIELDS["sample_id"], *SAMPLE_FIELDS["file_name"], *ANNOTATIONS["name"], "patientid"))
+
+QC_NAME = re.compile(r"(?<![a-z])(p?qc|pool(ed)?|qcpool|pool(ed)?qc)(?![a-z])", re.IGNORECASE)
+BLANK_NAME = re.compile(r"(?<![a-z])(blank|blk)(?![a-z])", re.IGNORECASE)
+RAW_FILE_ENDING = re.compile(r"(\.(mzml|mzxml|mzdata|cdf|raw|wiff2?|d|abf|lcd|ibf|gz))+$", re.IGNORECASE)
+
+
+def without_file_ending(name: str) -> str:
+    """An injection's name without the folder and ending of its raw data file."""
+    bare = RAW_FILE_ENDING.sub("", name.strip())
+    return bare if bare == name.strip() else re.split(r"[/\\]", bare)[-1]

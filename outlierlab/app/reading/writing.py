@@ -1,0 +1,55 @@
+"""Writes tables as CSV and XLSX, such that no text runs as a formula in a spreadsheet."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from itertools import chain
+
+import numpy as np
+
+# Where the list separator is a semicolon, a spreadsheet also starts a cell after one inside our text.
+FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])")
+
+
+def write_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """None and NaN are empty, booleans are true and false, and text like a formula gets an apostrophe before it."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_csv_cell, row) for row in chain([header], rows))
+    return text.getvalue()
+
+
+def write_xlsx(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """One worksheet, in which text is stored as text and numbers as numbers."""
+    # Imported here because reading a file should not wait for it.
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 1)
+        for number, row in enumerate(chain([header], rows)):
+            for column, cell in enumerate(map(_plain, row)):
+                write = sheet.write_string if isinstance(cell, str) else sheet.write
+                if write(number, column, cell) == -1:
+                    raise ValueError("The table is larger than a worksheet.")
+    return file.getvalue()
+
+
+def _plain(cell: object) -> str | float | bool | None:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else None if math.isnan(cell) else str(cell)
+    if cell is None or isinstance(cell, int):
+        return cell
+    return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def _csv_cell(cell: object) -> object:
+    value = _plain(cell)
+    if isinstance(value, str):
+        return FORMULA_START.sub(r"\1'", value)
+    return str(value).lower() if isinstance(value, bool) else value
