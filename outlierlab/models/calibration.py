@@ -39,25 +39,28 @@ class Calibration:
     knots: Floats  # The distinct held-out scores, ascending.
     entering: Floats  # The p-value just above the knot before.
     reaching: Floats  # The p-value at the knot.
-    tail: float  # Past the last knot, the p-value falls by a factor of e over this distance.
-    count: int
+    rarest: float  # The p-value just above the last knot.
+    tail: float  # From there on, the p-value falls by a factor of e over this distance.
     alpha: float
 
     @classmethod
-    def fit(cls, held_out: Floats, alpha: float) -> Self:
+    def fit(cls, held_out: Floats, alpha: float, set_aside: int = 0) -> Self:
+        """Samples that were set aside may be healthy, so they count as the highest scores, up to half of alpha."""
+        above = min(set_aside, int(alpha * (len(held_out) + set_aside + 1) / 2))
+        ranks = len(held_out) + above + 1
         knots, ties = np.unique(held_out, return_counts=True)
-        at_least = np.cumsum(ties[::-1])[::-1]
+        at_least = np.cumsum(ties[::-1])[::-1] + above
         # A new score can equal a tied one, and must then rank below all of them.
         reaching = np.where(ties > 1, at_least + 1, at_least)
         top = np.sort(held_out)[-max(5, len(held_out) // 10) :]
         tail = max(float(np.mean(top[1:] - top[0])), 0.5)
-        return cls(
-            knots, (at_least + 1) / (len(held_out) + 1), reaching / (len(held_out) + 1), tail, len(held_out), alpha
-        )
+        return cls(knots, (at_least + 1) / ranks, reaching / ranks, (above + 1) / ranks, tail, alpha)
 
     @property
     def threshold(self) -> float:
         """The highest score that is not flagged."""
+        if self.rarest > self.alpha:
+            return float(self.knots[-1] + self.tail * np.log(self.rarest / self.alpha))
         last = np.flatnonzero(self.entering > self.alpha)[-1]
         if self.reaching[last] >= self.alpha:
             return float(self.knots[last])
@@ -71,7 +74,7 @@ class Calibration:
         short = np.clip((self.knots[place] - scores) / gaps, 0, 1)
         within = self.reaching[place] + short * (self.entering[place] - self.reaching[place])
         excess = np.maximum(scores - self.knots[-1], 0)
-        beyond = np.maximum(np.exp(-excess / self.tail) / (self.count + 1), MIN_P_VALUE)
+        beyond = np.maximum(np.exp(-excess / self.tail) * self.rarest, MIN_P_VALUE)
         p = np.where(excess > 0, beyond, within)
         # Rounding must not make the two disagree.
         return np.where(scores > self.threshold, np.minimum(p, self.alpha), np.maximum(p, np.nextafter(self.alpha, 1)))

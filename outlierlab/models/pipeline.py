@@ -5,23 +5,20 @@ from typing import Self
 
 import numpy as np
 
-from outlierlab.models.calibration import Calibration, check_reference_size, samples_needed, standardise
+from outlierlab.models.calibration import Calibration, check_reference_size, standardise
 from outlierlab.models.detectors.base import Detector
-from outlierlab.models.detectors.screen import Screen
 from outlierlab.models.explanation import name_drivers
 from outlierlab.models.folds import group_samples
 from outlierlab.models.normalisation import Normalised, Normaliser, fit_normaliser
 from outlierlab.models.outcome import BatchReport, ScoredBatch, Suspect, Verdict
 from outlierlab.models.profile import Profile, build_profile, check_batch
 from outlierlab.models.retraining import Retraining
+from outlierlab.models.review import SUSPECT_SCORE, review_reference
 from outlierlab.models.screening.model import Screening
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Floats, Indices, Singles, Table
 
 MAX_VALUE = 1e15  # Its square still fits in single precision.
-SUSPECT_SCORE = 4
-GROSS_SCORE = 6
-MAX_SET_ASIDE = 0.1
 
 
 @dataclass(frozen=True)
@@ -70,31 +67,24 @@ def fit_reference(table: Table, settings: Settings) -> Reference:
     check_reference_size(len(normalised.rows), settings.alpha)
     warnings = list(normalised.warnings)
     if normalised.reasons:
-        warnings.append(f"{len(normalised.reasons)} reference samples cannot be judged and were left out.")
+        warnings.append(f"Reference samples left out because they cannot be judged: {len(normalised.reasons)}.")
     columns = np.argsort(profile.features)
     rows, values = _in_fixed_order(table, normalised, columns)
     del normalised
     groups, grouping_warnings = group_samples([table.samples[row] for row in rows])
-    screening = Screening.fit(values, groups)
+    warnings += grouping_warnings
 
-    held_out = screening.score(values[:0], Screen.auto_components).held_out
-    scores = standardise(held_out, held_out)
-    spare = min(int(MAX_SET_ASIDE * len(rows)), len(rows) - samples_needed(settings.alpha))
-    aside = (scores > GROSS_SCORE) & (scores > np.sort(scores)[-spare - 1])
-    named = name_drivers(screening.held_out.drivers, values, table, rows, columns)
+    review = review_reference(values, groups)
+    named = name_drivers(review.drivers, values, table, rows, columns)
     suspects = {
-        int(rows[index]): Suspect(score=scores[index], set_aside=bool(aside[index]), top_features=named[index])
-        for index in np.flatnonzero(scores > SUSPECT_SCORE)
+        int(rows[at]): Suspect(score=review.scores[at], set_aside=not review.kept[at], top_features=named[at])
+        for at in np.flatnonzero(review.scores > SUSPECT_SCORE)
     }
     if suspects:
-        warnings.append(f"{len(suspects)} reference samples look abnormal themselves; {aside.sum()} were set aside.")
-    if aside.any():
-        values, groups = values[~aside], groups[~aside]
-        screening = Screening.fit(values, groups)
-    models = _Models.build(screening, values, groups, settings)
-    return Reference(
-        settings, profile, warnings + grouping_warnings, suspects, normaliser, columns, values, groups, models
-    )
+        warnings.append(f"Reference samples that look abnormal: {len(suspects)}. Set aside: {(~review.kept).sum()}.")
+    values, groups = values[review.kept], groups[review.kept]
+    models = _Models.build(review.screening, values, groups, settings)
+    return Reference(settings, profile, warnings, suspects, normaliser, columns, values, groups, models)
 
 
 def score_batch(reference: Reference, batch: Table) -> ScoredBatch:
@@ -112,10 +102,11 @@ def score_batch(reference: Reference, batch: Table) -> ScoredBatch:
 
     screened = models.screening.score(values, 2 if models.retraining else settings.components)
     held_out, scores = screened.held_out, screened.scores
-    if models.retraining and len(rows):
+    if models.retraining:
         held_out, scores = models.retraining.score(values)
     scores, held_out = standardise(scores, held_out), standardise(held_out, held_out)
-    calibration = Calibration.fit(held_out, settings.alpha)
+    set_aside = sum(suspect.set_aside for suspect in reference.suspects.values())
+    calibration = Calibration.fit(held_out, settings.alpha, set_aside)
     threshold = calibration.threshold
 
     verdicts = {

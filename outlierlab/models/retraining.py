@@ -41,11 +41,12 @@ class Retraining:
 
     def score(self, batch: Singles) -> tuple[Floats, Floats]:
         """The reference's held-out scores, and the batch's median score over the folds."""
+        rows = batch if len(batch) else self.values[:1]  # Libraries refuse to score no rows.
         held_out, scores = np.empty(len(self.values)), []
-        for held, held_scores, batch_scores in self._score_folds(batch):
+        for held, held_scores, batch_scores in self._score_folds(rows):
             held_out[held] = held_scores
             scores.append(_bounded(batch_scores))
-        return _bounded(held_out), np.median(scores, axis=0)
+        return _bounded(held_out), np.median(scores, axis=0)[: len(batch)]
 
     def _score_folds(self, batch: Singles) -> Iterator[tuple[Indices, Floats, Floats]]:
         if self.components is None:
@@ -73,4 +74,4 @@ class Retraining:
 
 def _bounded(scores: Floats) -> Floats:
     """A score that a detector could not compute counts as abnormal, never as normal."""
-    return np.nan_to_num(scores.astype(float).clip(-MAX_SCORE, MAX_SCORE), nan=MAX_SCORE)
+    return np.asarray(np.nan_to_num(scores.astype(float).clip(-MAX_SCORE, MAX_SCORE), nan=MAX_SCORE))

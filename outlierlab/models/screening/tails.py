@@ -48,15 +48,16 @@ class Tails:
         pooled = (sums @ weights / (count @ weights + 1))[:, None]
         # Drugs and food are absent from most people and wild in the rest.
         heaviness = 0.02 + 4 * (sums + TAIL_PRIOR * pooled) / (count + TAIL_PRIOR) + (1 - rate) / 2
-        return cls(variance, 1 / heaviness, weights, usual)
+        return cls(variance, np.asarray(1 / heaviness), weights, usual)
 
     def surprise(self, residuals: Singles) -> tuple[Singles, Singles]:
         """Each cell's log density below the peak of its t, and each sample's mean square."""
         high = residuals > 0
-        squares = np.fmax(residuals**2, 0) / np.where(high, *self.variance)
+        squares = np.fmax(residuals**2, 0)
+        squares /= np.where(high, *self.variance)
         unrest = _unrest(squares, residuals, self.weights)
         squares /= _damping(unrest, self.usual_unrest)
-        freedom = np.where(high, *self.freedom)
+        freedom = np.where(high, self.freedom[0], self.freedom[1])
         return (freedom + 1) / 2 * np.log1p(squares / freedom), unrest
 
 
