@@ -1,0 +1,47 @@
+"""The web application: every feature's routes behind one set of guards."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, cast
+
+from fastapi import FastAPI
+from fastapi.concurrency import contextmanager_in_threadpool
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.authentication import AuthenticationMiddleware
+
+from outlierlab import __version__
+from outlierlab.app import health, problems
+from outlierlab.app.batches import routes as batches
+from outlierlab.app.body_limit import BodyLimit
+from outlierlab.app.cohorts import routes as cohorts
+from outlierlab.app.detectors import routes as detectors
+from outlierlab.app.jobs.worker import working
+from outlierlab.app.keys import routes as keys
+from outlierlab.app.keys.access import KeyBackend
+from outlierlab.app.results import routes as results
+
+FEATURES = (health, cohorts, batches, results, detectors, keys)
+
+
+@asynccontextmanager
+async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async with contextmanager_in_threadpool(working()):
+        yield
+
+
+def create_app() -> FastAPI:
+    app = FastAPIOffline(
+        title="OutlierLab",
+        version=__version__,
+        summary="Screens metabolomics batches against a reference cohort. A screening aid, not a medical device.",
+        lifespan=_lifespan,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        responses=cast(Any, problems.DOCUMENTED),
+    )
+    problems.answer_with_problems(app)
+    app.add_middleware(BodyLimit)
+    app.add_middleware(AuthenticationMiddleware, backend=KeyBackend())
+    for feature in FEATURES:
+        app.include_router(feature.router)
+    return app

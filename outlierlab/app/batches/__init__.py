@@ -1,0 +1,1 @@
+"""Batches: an upload scored against one cohort version."""

@@ -1,0 +1,90 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Header, Query, Response
+
+from outlierlab.app.batches import service
+from outlierlab.app.batches.schemas import BatchSummary, BatchView, RescoreRequest
+from outlierlab.app.batches.tables import Batch, BatchState
+from outlierlab.app.batches.waiting import submit_and_wait
+from outlierlab.app.errors import ConflictError
+from outlierlab.app.keys.access import Analyst, Viewer
+from outlierlab.app.lookup import Page, find
+from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.results.export import results_csv
+from outlierlab.app.results.schemas import ResultView
+from outlierlab.app.results.service import batch_results
+from outlierlab.app.uploads.forms import FilesForm, SettingsForm
+
+router = APIRouter(prefix="/v1", tags=["batches"])
+
+Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the results.")]
+IdempotencyKey = Annotated[str | None, Header(max_length=255, description="The same key gives the same batch.")]
+NOT_YET: dict[int | str, dict[str, Any]] = {
+    202: {"model": BatchView, "description": "Stored, and not scored yet. Ask again at `Location`."}
+}
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
+
+
+@router.post("/cohorts/{name}/batches", status_code=201, responses=NOT_YET)
+async def upload_batch(
+    caller: Analyst,
+    name: str,
+    files: FilesForm,
+    changes: SettingsForm,
+    response: Response,
+    wait: Wait = 30,
+    idempotency_key: IdempotencyKey = None,
+) -> BatchView:
+    """Score a batch against the cohort's newest version. `settings` apply to this batch alone."""
+    return await submit_and_wait(
+        lambda session: service.submit_batch(
+            session, name, files, changes, idempotency_key=idempotency_key, by=caller.name
+        ),
+        wait,
+        response,
+    )
+
+
+@router.post("/batches/{id}/rescore", status_code=201, responses=NOT_YET)
+async def rescore_batch(
+    caller: Analyst,
+    id: str,
+    response: Response,
+    asked: Annotated[RescoreRequest, Body(default_factory=RescoreRequest)],
+    wait: Wait = 30,
+    idempotency_key: IdempotencyKey = None,
+) -> BatchView:
+    """Score the same upload as a new batch, with other settings or another cohort version. Earlier results stay."""
+    return await submit_and_wait(
+        lambda session: service.rescore_batch(
+            session, find(session, Batch, id), asked, idempotency_key=idempotency_key, by=caller.name
+        ),
+        wait,
+        response,
+    )
+
+
+@router.get("/batches")
+def list_batches(
+    _: Viewer, session: Database, paging: PageQuery, cohort: str | None = None, state: BatchState | None = None
+) -> Page[BatchSummary]:
+    return service.list_batches(session, paging, cohort=cohort, state=state)
+
+
+@router.get("/batches/{id}")
+def show_batch(_: Viewer, session: Database, id: str) -> BatchView:
+    return service.show_batch(session, find(session, Batch, id))
+
+
+@router.get("/batches/{id}/results.csv", response_class=CsvResponse)
+def download_results(_: Viewer, session: Database, id: str) -> CsvResponse:
+    batch = find(session, Batch, id)
+    if batch.state != "done":
+        raise ConflictError(f"The batch has no results: its state is {batch.state}.")
+    return CsvResponse(
+        results_csv(batch_results(session, batch), ResultView),
+        headers={"Content-Disposition": f'attachment; filename="results-{batch.id}.csv"'},
+    )

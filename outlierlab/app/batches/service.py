@@ -1,0 +1,110 @@
+import hashlib
+import json
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.batches.admission import admit
+from outlierlab.app.batches.jobs import score_batch_job
+from outlierlab.app.batches.schemas import BatchSummary, BatchView, RescoreRequest
+from outlierlab.app.batches.scoring import load_batch_table
+from outlierlab.app.batches.tables import Batch, BatchState
+from outlierlab.app.cohorts.service import find_version
+from outlierlab.app.cohorts.tables import CohortVersion
+from outlierlab.app.database import take_write_turn
+from outlierlab.app.lookup import Page, Paging, newest_first
+from outlierlab.app.results.service import batch_results
+from outlierlab.app.settings import SettingChanges, change_settings
+from outlierlab.app.uploads.service import Files, new_upload
+from outlierlab.app.uploads.tables import Upload
+from outlierlab.models.calibration import check_reference_size
+from outlierlab.models.errors import InputError
+from outlierlab.models.table import Table
+
+
+def submit_batch(
+    session: Session, cohort: str, files: Files, changes: SettingChanges, *, idempotency_key: str | None, by: str
+) -> Batch:
+    """Store an upload together with the job that scores it against the cohort's newest version."""
+    version = find_version(session, cohort)
+    request = _sha256([cohort, files.sha256, files.sheet_sha256, files.options.model_dump(mode="json"), changes])
+    if earlier := _answered_before(session, idempotency_key, request):
+        return earlier
+    reading = files.read()
+    upload, measurements = new_upload(files, reading)
+    batch = _enqueue(session, _draft(version, upload, reading.table, changes, by), idempotency_key, request)
+    if batch.upload is upload:
+        session.add_all(measurements)
+    return batch
+
+
+def rescore_batch(
+    session: Session, earlier: Batch, asked: RescoreRequest, *, idempotency_key: str | None, by: str
+) -> Batch:
+    """Score a batch's upload again, as a new batch."""
+    version = find_version(session, earlier.cohort, asked.cohort_version)
+    draft = _draft(version, earlier.upload, load_batch_table(session, earlier)[1], asked.settings, by)
+    draft.rescored_from = earlier.id
+    return _enqueue(session, draft, idempotency_key, _sha256([earlier.id, asked.model_dump()]))
+
+
+def _draft(version: CohortVersion, upload: Upload, table: Table, changes: SettingChanges, by: str) -> Batch:
+    settings = change_settings(version.settings, changes)
+    if settings.scale != version.settings.scale:
+        raise InputError(
+            f"settings.scale: the cohort is on the {version.settings.scale} scale, and so are its batches."
+        )
+    check_reference_size(version.n_samples, settings.alpha)
+    matched = admit(table, version.features, version.profile, upload.options)
+    return Batch(
+        upload=upload,
+        version=version,
+        settings=settings,
+        feature_match=matched.report,
+        warnings=[*upload.warnings, *matched.warnings],
+        created_by=by,
+    )
+
+
+def _enqueue(session: Session, draft: Batch, idempotency_key: str | None, request: str) -> Batch:
+    take_write_turn(session)
+    if earlier := _answered_before(session, idempotency_key, request):
+        return earlier
+    draft.idempotency_sha256 = _sha256(idempotency_key) if idempotency_key else None
+    draft.request_sha256 = request
+    session.add(draft)
+    session.flush()
+    score_batch_job.enqueue(session, draft.id)
+    return draft
+
+
+def _answered_before(session: Session, idempotency_key: str | None, request: str) -> Batch | None:
+    if not idempotency_key:
+        return None
+    batch = session.scalar(select(Batch).filter_by(idempotency_sha256=_sha256(idempotency_key)))
+    if batch and batch.request_sha256 != request:
+        raise InputError("Idempotency-Key: this key was used for another request. Use a new key for each batch.")
+    return batch
+
+
+def _sha256(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def show_batch(session: Session, batch: Batch) -> BatchView:
+    """A batch, with its results once it is done."""
+    view = BatchView.model_validate(batch)
+    view.results = batch_results(session, batch) if batch.state == "done" else None
+    return view
+
+
+def list_batches(
+    session: Session, paging: Paging, *, cohort: str | None = None, state: BatchState | None = None
+) -> Page[BatchSummary]:
+    """Batches without their results."""
+    query = select(Batch)
+    if cohort is not None:
+        query = query.where(Batch.version.has(name=cohort))
+    if state is not None:
+        query = query.filter_by(state=state)
+    return newest_first(session, query, paging, BatchSummary.model_validate)

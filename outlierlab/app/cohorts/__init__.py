@@ -1,0 +1,1 @@
+"""Reference cohorts and their immutable versions."""

@@ -1,0 +1,78 @@
+"""A cohort version as the science sees it: one table, fitted once in the fit process and cached there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+import numpy as np
+from cachetools import LRUCache
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.cohorts.tables import CohortVersion, Member
+from outlierlab.app.config import config
+from outlierlab.app.reading import match_features
+from outlierlab.app.uploads.service import as_sample, as_table, load_measurements
+from outlierlab.app.uploads.tables import Measurement
+from outlierlab.models.outcome import Suspect
+from outlierlab.models.pipeline import Reference, fit_reference
+from outlierlab.models.profile import Profile
+from outlierlab.models.settings import Settings
+from outlierlab.models.table import Feature, Table
+
+
+@dataclass(frozen=True)
+class Review:
+    """What fitting a reference found out."""
+
+    settings: Settings
+    profile: Profile
+    warnings: list[str]
+    suspects: dict[int, Suspect]
+
+
+def in_version(version: CohortVersion) -> ColumnElement[bool]:
+    return Measurement.number.in_(select(Member.measurement_number).filter_by(version_number=version.number))
+
+
+def reference_table(measurements: Sequence[Measurement], features: Sequence[Feature]) -> Table:
+    """Rows of any number of uploads, on the cohort's features."""
+    column_of = {feature.name: column for column, feature in enumerate(features)}
+    values = np.full((len(measurements), len(features)), np.nan)
+    for upload, rows in groupby(enumerate(measurements), lambda pair: pair[1].upload):
+        names = match_features(as_table(upload, []), features, upload.options).table.feature_names
+        source = np.flatnonzero([name in column_of for name in names])
+        target = np.array([column_of[names[column]] for column in source], dtype=np.intp)
+        for row, measurement in rows:
+            values[row, target] = measurement.values[source]
+    return Table([as_sample(row) for row in measurements], features, values)
+
+
+def load_reference_table(session: Session, version: CohortVersion) -> Table:
+    return reference_table(load_measurements(session, in_version(version)), version.features)
+
+
+def review_reference(fit_key: str, table: Table, settings: Settings) -> Review:
+    """Fit a version that is about to be stored, and keep the fit for its first batch."""
+    reference = _remember(fit_key, fit_reference(table, settings))
+    return Review(reference.settings, reference.profile, reference.warnings, reference.suspects)
+
+
+def fitted_reference(session: Session, version: CohortVersion, settings: Settings) -> Reference:
+    """The fit of a stored version, from the cache if it is there."""
+    if cached := _fits().get((version.fit_key, settings.model_dump_json())):
+        return cached
+    return _remember(version.fit_key, fit_reference(load_reference_table(session, version), settings))
+
+
+def _remember(fit_key: str, reference: Reference) -> Reference:
+    _fits()[fit_key, reference.settings.model_dump_json()] = reference
+    return reference
+
+
+@cache
+def _fits() -> LRUCache[tuple[str, str], Reference]:
+    # A fit larger than the cache counts as filling it, so the last one is always kept.
+    size = config().cache_megabytes * 2**20
+    return LRUCache(size, getsizeof=lambda reference: min(reference.nbytes, size))

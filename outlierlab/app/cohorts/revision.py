@@ -1,0 +1,116 @@
+"""Making a cohort's first version, and each next one."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.batches.admission import admit
+from outlierlab.app.cohorts.reference import in_version, reference_table, review_reference
+from outlierlab.app.cohorts.tables import CohortVersion, Member
+from outlierlab.app.columns import new_id
+from outlierlab.app.database import take_write_turn
+from outlierlab.app.errors import ConflictError
+from outlierlab.app.jobs import fitting
+from outlierlab.app.reading.limits import check_size
+from outlierlab.app.settings import SettingChanges, change_settings
+from outlierlab.app.uploads.service import Files, as_sample, as_table, load_measurements, new_upload
+from outlierlab.app.uploads.tables import Measurement
+from outlierlab.models.errors import InputError
+from outlierlab.models.settings import Settings
+from outlierlab.models.table import Table
+
+
+def create_cohort(session: Session, name: str, files: Files, changes: SettingChanges, *, by: str) -> CohortVersion:
+    """Store a table of normal samples as version 1."""
+    settings = change_settings(Settings(), changes)
+    draft = CohortVersion(name=name, version=1, created_by=by, change="Created.", settings=settings)
+    _require_next(session, draft)
+    reading = files.read()
+    draft.warnings = reading.warnings
+    return _fit_and_store(session, draft, new_upload(files, reading)[1], reading.table)
+
+
+def revise_cohort(
+    session: Session,
+    base: CohortVersion,
+    *,
+    add: Sequence[Measurement] = (),
+    remove: Collection[str] = (),
+    changes: SettingChanges,
+    by: str,
+) -> CohortVersion:
+    """Make the version after `base`. It keeps the features of version 1."""
+    settings = change_settings(base.settings, changes)
+    members = load_measurements(session, in_version(base))
+    if unknown := set(remove) - {row.sample_id for row in members}:
+        raise InputError(f'remove: "{min(unknown)}" is not a sample of version {base.version}.')
+    kept = [row for row in members if row.sample_id not in remove]
+    if again := _people(kept) & _people(add):
+        raise InputError(
+            f'Sample "{min(again)}" is in the cohort already. Remove it in the same request to replace it.'
+        )
+    check_size(len(kept) + len(add), base.n_features)
+
+    changed = [f"{name} to {value}" for name, value in settings if value != getattr(base.settings, name)]
+    parts = [
+        f"Added {len(add)} samples." if add else "",
+        f"Removed {len(members) - len(kept)} samples." if remove else "",
+        f"Set {', '.join(changed)}." if changed else "",
+    ]
+    if not any(parts):
+        raise InputError("Nothing would change: add samples, remove samples or change a setting.")
+    draft = CohortVersion(
+        name=base.name,
+        version=base.version + 1,
+        created_by=by,
+        change=" ".join(filter(None, parts)),
+        settings=settings,
+        warnings=_admit(base, add),
+    )
+    # In the order of storing, as it will be loaded: rows that are not stored yet come last.
+    rows = sorted([*kept, *add], key=lambda row: row.number or float("inf"))
+    return _fit_and_store(session, draft, rows, reference_table(rows, base.features))
+
+
+def _people(measurements: Sequence[Measurement]) -> set[str]:
+    return {row.sample_id for row in measurements if as_sample(row).is_person}
+
+
+def _admit(base: CohortVersion, added: Sequence[Measurement]) -> list[str]:
+    """Hold new reference samples to what a batch is held to, and return the warnings."""
+    warnings = []
+    for upload in dict.fromkeys(row.upload for row in added):
+        table = as_table(upload, [row for row in added if row.upload is upload])
+        matched = admit(table, base.features, base.profile, upload.options)
+        warnings += [*upload.warnings, *matched.warnings]
+    return warnings
+
+
+def _require_next(session: Session, draft: CohortVersion) -> None:
+    newest = session.scalar(select(func.max(CohortVersion.version)).filter_by(name=draft.name)) or 0
+    if draft.version != newest + 1:
+        raise ConflictError(
+            f'The cohort "{draft.name}" exists. Revise it, or choose another name.'
+            if draft.version == 1
+            else f'The cohort "{draft.name}" was revised meanwhile. Look at version {newest} and try again.'
+        )
+
+
+def _fit_and_store(session: Session, draft: CohortVersion, rows: Sequence[Measurement], table: Table) -> CohortVersion:
+    """Fit first, so that a reference that can't be used is never stored and no writer waits for the fit."""
+    draft.fit_key = new_id()
+    review = fitting.batches.run(review_reference, draft.fit_key, table, draft.settings)
+    draft.settings, draft.profile = review.settings, review.profile
+    draft.warnings = [*draft.warnings, *review.warnings]
+    draft.features = list(table.features)
+    draft.n_samples, draft.n_features = len(_people(rows)), len(table.features)
+
+    take_write_turn(session)
+    _require_next(session, draft)
+    session.add_all(rows)
+    session.add_all(
+        Member(version=draft, measurement=row, suspect=review.suspects.get(n)) for n, row in enumerate(rows)
+    )
+    session.flush()
+    return draft

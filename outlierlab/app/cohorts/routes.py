@@ -1,0 +1,65 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query
+
+from outlierlab.app.cohorts import revision, service
+from outlierlab.app.cohorts.schemas import NAME_PATTERN, CohortSummary, CohortView, MemberView
+from outlierlab.app.keys.access import Reviewer, Viewer
+from outlierlab.app.lookup import Page
+from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.uploads.forms import FilesForm, OptionalFilesForm, SettingsForm
+from outlierlab.app.uploads.service import new_upload
+
+router = APIRouter(prefix="/v1/cohorts", tags=["cohorts"])
+
+Version = Annotated[int | None, Query(ge=1, le=10**9, description="The newest by default.")]
+
+
+@router.post("", status_code=201)
+def create_cohort(
+    caller: Reviewer,
+    session: Database,
+    name: Annotated[str, Form(pattern=NAME_PATTERN, examples=["plasma"])],
+    files: FilesForm,
+    changes: SettingsForm,
+) -> CohortView:
+    """Store normal samples as a reference. The cohort is ready to use when this answers."""
+    return service.show_version(session, revision.create_cohort(session, name, files, changes, by=caller.name))
+
+
+@router.get("")
+def list_cohorts(_: Viewer, session: Database, paging: PageQuery) -> Page[CohortSummary]:
+    return service.list_cohorts(session, paging)
+
+
+@router.get("/{name}")
+def show_cohort(_: Viewer, session: Database, name: str, version: Version = None) -> CohortView:
+    return service.show_version(session, service.find_version(session, name, version))
+
+
+@router.get("/{name}/samples")
+def list_samples(
+    _: Viewer, session: Database, name: str, paging: PageQuery, version: Version = None
+) -> Page[MemberView]:
+    return service.list_members(session, service.find_version(session, name, version), paging)
+
+
+@router.get("/{name}/versions")
+def list_versions(_: Viewer, session: Database, name: str, paging: PageQuery) -> Page[CohortSummary]:
+    return service.list_versions(session, name, paging)
+
+
+@router.post("/{name}/versions", status_code=201)
+def revise_cohort(
+    caller: Reviewer,
+    session: Database,
+    name: str,
+    files: OptionalFilesForm,
+    changes: SettingsForm,
+    remove: Annotated[list[str], Form(default_factory=list, description="A sample id; repeat it for more.")],
+) -> CohortView:
+    """Make a new version: add the samples of `file`, remove samples, change settings, or all three."""
+    base = service.find_version(session, name)
+    add = new_upload(files, files.read())[1] if files else []
+    revised = revision.revise_cohort(session, base, add=add, remove=set(remove), changes=changes, by=caller.name)
+    return service.show_version(session, revised)

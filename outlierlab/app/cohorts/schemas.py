@@ -1,0 +1,42 @@
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from outlierlab.models.outcome import Suspect
+from outlierlab.models.settings import Settings
+from outlierlab.models.table import SampleType, Sex
+
+NAME_PATTERN = r"^\w([\w .+-]{0,78}[\w+])?$"
+
+
+class CohortSummary(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str = Field(examples=["plasma"])
+    version: int = Field(examples=[1])
+    created_at: datetime
+    created_by: str
+    change: str = Field(description="What sets this version apart from the one before.", examples=["Created."])
+    n_samples: int = Field(description="Reference samples, without QC and blank injections.", examples=[120])
+    n_features: int = Field(examples=[663])
+    settings: Settings
+    warnings: list[str]
+
+
+class SuspectSample(Suspect):
+    sample_id: str
+
+
+class CohortView(CohortSummary):
+    suspects: list[SuspectSample] = Field(description="Reference samples that look abnormal themselves.")
+
+
+class MemberView(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    sample_id: str
+    patient_id: str
+    sample_type: SampleType
+    batch: str | None
+    age: float | None
+    sex: Sex | None

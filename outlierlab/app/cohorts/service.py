@@ -1,0 +1,50 @@
+"""Finding and showing cohorts."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.cohorts.reference import in_version
+from outlierlab.app.cohorts.schemas import CohortSummary, CohortView, MemberView, SuspectSample
+from outlierlab.app.cohorts.tables import CohortVersion, Member
+from outlierlab.app.errors import NotFoundError
+from outlierlab.app.lookup import Page, Paging, newest_first
+from outlierlab.app.uploads.tables import Measurement
+
+
+def find_version(session: Session, name: str, version: int | None = None) -> CohortVersion:
+    """That version of a cohort, or its newest."""
+    query = select(CohortVersion).filter_by(name=name).order_by(CohortVersion.version.desc()).limit(1)
+    found = session.scalar(query if version is None else query.filter_by(version=version))
+    if found is None:
+        raise NotFoundError(f'There is no {"" if version is None else f"version {version} of a "}cohort "{name}".')
+    return found
+
+
+def show_version(session: Session, version: CohortVersion) -> CohortView:
+    """A version with its suspect samples, the most abnormal first."""
+    rows = session.execute(
+        select(Measurement.sample_id, Member.suspect)
+        .join(Member.measurement)
+        .where(Member.version_number == version.number, Member.suspect.is_not(None))
+    )
+    suspects = [SuspectSample(sample_id=sample_id, **dict(suspect)) for sample_id, suspect in rows if suspect]
+    suspects.sort(key=lambda suspect: -suspect.score)
+    return CohortView(**dict(CohortSummary.model_validate(version)), suspects=suspects)
+
+
+def list_cohorts(session: Session, paging: Paging) -> Page[CohortSummary]:
+    """The newest version of each cohort."""
+    newest = select(func.max(CohortVersion.number)).group_by(CohortVersion.name)
+    query = select(CohortVersion).where(CohortVersion.number.in_(newest))
+    return newest_first(session, query, paging, CohortSummary.model_validate)
+
+
+def list_versions(session: Session, name: str, paging: Paging) -> Page[CohortSummary]:
+    """Every version of one cohort."""
+    query = select(CohortVersion).filter_by(name=find_version(session, name).name)
+    return newest_first(session, query, paging, CohortSummary.model_validate)
+
+
+def list_members(session: Session, version: CohortVersion, paging: Paging) -> Page[MemberView]:
+    """The samples of a version, QC and blank injections included."""
+    return newest_first(session, select(Measurement).where(in_version(version)), paging, MemberView.model_validate)

@@ -1,0 +1,40 @@
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from outlierlab.app.columns import Base, Document, PublicRecord
+from outlierlab.app.uploads.tables import Measurement
+from outlierlab.models.outcome import Suspect
+from outlierlab.models.profile import Profile
+from outlierlab.models.settings import Settings
+from outlierlab.models.table import Feature
+
+
+class CohortVersion(PublicRecord):
+    """A cohort is the versions that share a name."""
+
+    __tablename__ = "cohort_versions"
+    __table_args__ = (UniqueConstraint("name", "version"),)
+
+    name: Mapped[str]
+    version: Mapped[int]
+    created_by: Mapped[str]
+    change: Mapped[str]
+    settings: Mapped[Settings] = mapped_column(Document(Settings))
+    n_samples: Mapped[int]
+    n_features: Mapped[int]
+    warnings: Mapped[list[str]] = mapped_column(Document(list[str]))
+    # Names the fitted reference in caches. Whatever changes the members must change it too.
+    fit_key: Mapped[str]
+    features: Mapped[list[Feature]] = mapped_column(Document(list[Feature], sparse=True), deferred=True)
+    profile: Mapped[Profile] = mapped_column(Document(Profile), deferred=True)
+
+
+class Member(Base):
+    __tablename__ = "cohort_members"
+
+    version_number: Mapped[int] = mapped_column(ForeignKey(CohortVersion.number), primary_key=True)
+    measurement_number: Mapped[int] = mapped_column(ForeignKey(Measurement.number), primary_key=True, index=True)
+    suspect: Mapped[Suspect | None] = mapped_column(Document(Suspect))
+
+    version: Mapped[CohortVersion] = relationship()
+    measurement: Mapped[Measurement] = relationship()

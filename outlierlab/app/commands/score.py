@@ -1,0 +1,61 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from outlierlab.app.commands.options import (
+    ParamOption,
+    ReadOption,
+    SheetOption,
+    TableArgument,
+    pairs,
+    read_file,
+    read_options,
+    typed,
+    warn,
+)
+
+
+def score(
+    reference: TableArgument,
+    batch: TableArgument,
+    detector: str = "screen",
+    param: ParamOption = None,
+    pca: Annotated[str, typer.Option(help="auto, a number of components, or null for none.")] = "auto",
+    alpha: Annotated[float, typer.Option(help="The share of normal samples that may be flagged.")] = 0.05,
+    scale: Annotated[str, typer.Option(help="auto, intensity, log or zscore.")] = "auto",
+    reference_samples: SheetOption = None,
+    samples: SheetOption = None,
+    read: ReadOption = None,
+) -> None:
+    """Score a batch against a reference, without a server or a database, and print the results as CSV."""
+    from threadpoolctl import threadpool_limits
+
+    from outlierlab.app.batches.admission import admit
+    from outlierlab.app.config import config
+    from outlierlab.app.results.export import results_csv
+    from outlierlab.app.results.schemas import SampleVerdict
+    from outlierlab.app.settings import change_settings
+    from outlierlab.models.pipeline import fit_reference, score_batch
+    from outlierlab.models.settings import Settings
+
+    params = {name: typed(value) for name, value in pairs(param).items()}
+    settings = change_settings(
+        Settings(), {"detector": detector, "params": params, "pca": typed(pca), "alpha": alpha, "scale": scale}
+    )
+    normal, table = read_file(reference, reference_samples, read).table, read_file(batch, samples, read).table
+    with threadpool_limits(config().threads):
+        fitted = fit_reference(normal, settings)
+        matched = admit(table, normal.features, fitted.profile, read_options(read))
+        scored = score_batch(fitted, matched.table)
+
+    warn([f'Reference sample "{normal.samples[row].sample_id}" looks abnormal itself.' for row in fitted.suspects])
+    warn(list(dict.fromkeys([*fitted.warnings, *matched.warnings, *scored.report.warnings])))
+    if scored.report.held_reason:
+        warn([f"The batch fails QC: {scored.report.held_reason}"])
+    results = []
+    for row, verdict in sorted(scored.verdicts.items()):
+        sample = table.samples[row]
+        patient_id = sample.patient_id or sample.sample_id
+        results.append(SampleVerdict(**dict(verdict), sample_id=sample.sample_id, patient_id=patient_id))
+    sys.stdout.write(results_csv(results, SampleVerdict))

@@ -1,0 +1,32 @@
+import signal
+import threading
+
+from outlierlab.app.commands.options import HostOption, PortOption
+
+
+def serve(host: HostOption = "127.0.0.1", port: PortOption = 8000) -> None:
+    """Run the API, the web page and a worker."""
+    from outlierlab.app.database import migrate, transaction
+    from outlierlab.app.keys.service import create_first_key
+    from outlierlab.app.server import make_server
+
+    migrate()
+    with transaction() as session:
+        first = create_first_key(session)
+    if first:
+        print(f"The first admin key, shown this once: {first.key}", flush=True)
+    make_server(host, port).run()
+
+
+def worker() -> None:
+    """Run a further worker on the same database."""
+    import outlierlab.app.api  # noqa: F401  Registers every feature's jobs.
+    from outlierlab.app.database import migrate
+    from outlierlab.app.jobs.worker import working
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    migrate()
+    with working():
+        stop.wait()

@@ -1,0 +1,66 @@
+"""The connection to SQLite or PostgreSQL, transactions, and migrations."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import Engine, create_engine, event, func, make_url, select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.config import config
+
+WRITE_LOCK = 0x4F75746C  # Any number that no other user of the PostgreSQL database takes an advisory lock on.
+
+
+@cache
+def engine() -> Engine:
+    url = make_url(config().database_url)
+    # Parameters stay out of error messages, because they hold patient ids and measurements.
+    if url.get_backend_name() != "sqlite":
+        return create_engine(url, hide_parameters=True, pool_pre_ping=True, max_overflow=45)
+    Path(url.database or "").touch(mode=0o600)
+    made = create_engine(url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": 120})
+    event.listen(made, "connect", _prepare_sqlite)
+    return made
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = "IMMEDIATE"
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def transaction() -> Iterator[Session]:
+    """A session that commits when the block ends and rolls back if it raises."""
+    with Session(engine(), expire_on_commit=False) as session:
+        yield session
+        session.commit()
+
+
+def take_write_turn(session: Session) -> None:
+    """Wait for other writers, and keep them waiting until this transaction ends.
+
+    Call it before reading anything that a write depends on. SQLite has one writer at a time anyway; the same rule
+    on PostgreSQL gives both one concurrency model, in which rows become visible in the order of their numbers.
+    """
+    connection = session.connection()
+    driver = connection.connection.driver_connection
+    if not isinstance(driver, sqlite3.Connection):
+        connection.execute(select(func.pg_advisory_xact_lock(WRITE_LOCK)))
+    elif not driver.in_transaction:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def migrate() -> None:
+    """Bring the tables up to date. Processes that start together take turns."""
+    from alembic import command
+    from alembic.config import Config
+
+    with transaction() as session:
+        take_write_turn(session)
+        alembic = Config(attributes={"connection": session.connection()})
+        alembic.set_main_option("script_location", "outlierlab:migrations")
+        command.upgrade(alembic, "head")

@@ -1,0 +1,1 @@
+"""A synthetic laboratory to try the service on."""

@@ -1,0 +1,9 @@
+"""Why a request can't be met, beyond bad input."""
+
+
+class NotFoundError(LookupError):
+    """The request names something that does not exist."""
+
+
+class ConflictError(Exception):
+    """The request does not fit the present state of what it names."""

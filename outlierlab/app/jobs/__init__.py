@@ -1,0 +1,1 @@
+"""Durable background jobs, and the process in which they fit models."""

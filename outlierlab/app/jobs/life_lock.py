@@ -1,0 +1,35 @@
+"""A lock that dies with its process. A worker holds its own; whoever else gets it knows the worker is dead."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import func, select
+
+from outlierlab.app.database import engine
+
+
+def life_lock(worker: str) -> AbstractContextManager[bool]:
+    """Try to take a worker's lock, and say whether that worked."""
+    return _file_lock(worker) if engine().dialect.name == "sqlite" else _advisory_lock(worker)
+
+
+@contextmanager
+def _file_lock(worker: str) -> Iterator[bool]:
+    path = Path(f"{engine().url.database}.workers", worker)
+    try:
+        held = FileLock(path, thread_local=False).acquire(blocking=False)
+    except Timeout:
+        yield False
+        return
+    with held:
+        yield True
+    path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _advisory_lock(worker: str) -> Iterator[bool]:
+    with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.detach()  # Closing it then ends the PostgreSQL session, and with it the lock.
+        yield bool(connection.scalar(select(func.pg_try_advisory_lock(func.hashtextextended(worker, 0)))))

@@ -1,0 +1,1 @@
+"""One result for each sample of a batch."""

@@ -1,0 +1,29 @@
+"""Results as a table."""
+
+from collections.abc import Sequence
+
+from outlierlab.app.reading.writing import write_csv
+from outlierlab.app.results.schemas import SampleVerdict
+from outlierlab.models.outcome import TopFeature
+
+COLUMNS = (
+    *("sample_id", "patient_id", "score", "threshold", "p_value", "flag", "reason", "top_features", "notes"),
+    *("status", "order_id", "id", "batch_id", "cohort", "cohort_version", "detector", "input_sha256"),
+    "software_version",
+)
+
+
+def results_csv(results: Sequence[SampleVerdict], kind: type[SampleVerdict]) -> str:
+    """A row for each result, with those of the columns that its kind has."""
+    header = [column for column in COLUMNS if column in kind.model_fields]
+    return write_csv(header, [[_cell(getattr(result, column)) for column in header] for result in results])
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        return "; ".join(describe_feature(item) if isinstance(item, TopFeature) else item for item in value)
+    return value
+
+
+def describe_feature(top: TopFeature) -> str:
+    return f"{top.feature} (z {top.z:+.1f}, {'not detected' if top.value is None else format(top.value, '.6g')})"

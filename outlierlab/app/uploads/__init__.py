@@ -1,0 +1,1 @@
+"""Uploaded tables: how they arrive and how they are stored."""

@@ -1,0 +1,45 @@
+"""The multipart fields that every upload shares."""
+
+from typing import Annotated
+
+from fastapi import Depends, File, Form, UploadFile
+from pydantic import JsonValue, TypeAdapter
+
+from outlierlab.app.reading import ReadOptions
+from outlierlab.app.settings import SettingChanges
+from outlierlab.app.uploads.service import Files
+from outlierlab.app.validation_errors import validating
+
+_JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
+
+Sheet = Annotated[UploadFile | None, File(description="The sample sheet, if the table lacks the sample columns.")]
+Options = Annotated[str, Form(description="JSON that settles an ambiguous reading.", examples=["{}"])]
+
+
+async def _files(
+    file: Annotated[UploadFile, File(description="The table.")], samples: Sheet = None, options: Options = "{}"
+) -> Files:
+    with validating("options"):
+        return Files(file.file, samples.file if samples else None, ReadOptions.model_validate_json(options))
+
+
+async def _optional_files(
+    file: Annotated[UploadFile | None, File(description="The table.")] = None,
+    samples: Sheet = None,
+    options: Options = "{}",
+) -> Files | None:
+    return await _files(file, samples, options) if file else None
+
+
+async def _settings(
+    settings: Annotated[
+        str, Form(description="JSON: any of detector, params, pca, alpha and scale.", examples=['{"alpha": 0.05}'])
+    ] = "{}",
+) -> SettingChanges:
+    with validating("settings"):
+        return _JSON_OBJECT.validate_json(settings)
+
+
+FilesForm = Annotated[Files, Depends(_files)]
+OptionalFilesForm = Annotated[Files | None, Depends(_optional_files)]
+SettingsForm = Annotated[SettingChanges, Depends(_settings)]

@@ -1,0 +1,77 @@
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, BinaryIO
+
+import numpy as np
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session, undefer
+
+from outlierlab.app.reading import Reading, ReadOptions, read_table
+from outlierlab.app.uploads.tables import Measurement, Upload
+from outlierlab.models.table import Sample, Table
+
+SAMPLE_FIELDS = [column.name for column in fields(Sample)]
+
+
+@dataclass
+class Files:
+    """A table and its sample sheet as they arrived."""
+
+    table: BinaryIO
+    sheet: BinaryIO | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @cached_property
+    def sha256(self) -> str:
+        return _sha256(self.table)
+
+    @cached_property
+    def sheet_sha256(self) -> str | None:
+        return _sha256(self.sheet) if self.sheet else None
+
+    def read(self) -> Reading:
+        return read_table(self.table, self.sheet, self.options)
+
+
+def _sha256(file: Any) -> str:
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
+    file.seek(0)
+    return digest
+
+
+def new_upload(files: Files, reading: Reading) -> tuple[Upload, list[Measurement]]:
+    """The rows that would store a table, not yet in any session."""
+    table = reading.table
+    upload = Upload(
+        sha256=files.sha256,
+        sheet_sha256=files.sheet_sha256,
+        layout=reading.layout,
+        options=files.options,
+        warnings=reading.warnings,
+        features=list(table.features),
+    )
+    measurements = []
+    for sample, values in zip(table.samples, table.values, strict=True):
+        described = {name: getattr(sample, name) for name in SAMPLE_FIELDS}
+        described["patient_id"] = sample.patient_id or sample.sample_id
+        measurements.append(Measurement(upload=upload, values=values, **described))
+    return upload, measurements
+
+
+def load_measurements(session: Session, condition: ColumnElement[bool]) -> Sequence[Measurement]:
+    """Rows with their values, in the order in which they were stored."""
+    query = select(Measurement).where(condition).order_by(Measurement.number)
+    return session.scalars(query.options(undefer(Measurement.values))).all()
+
+
+def as_sample(measurement: Measurement) -> Sample:
+    return Sample(**{name: getattr(measurement, name) for name in SAMPLE_FIELDS})
+
+
+def as_table(upload: Upload, measurements: Sequence[Measurement]) -> Table:
+    """Rows of one upload as the table that they came from."""
+    values = np.array([row.values for row in measurements]).reshape(len(measurements), len(upload.features))
+    return Table([as_sample(row) for row in measurements], upload.features, values)

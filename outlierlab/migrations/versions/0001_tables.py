@@ -1,0 +1,157 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "cohort_versions",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", NUMBER, nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("change", sa.Text(), nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.Column("n_samples", NUMBER, nullable=False),
+        sa.Column("n_features", NUMBER, nullable=False),
+        sa.Column("warnings", sa.Text(), nullable=False),
+        sa.Column("fit_key", sa.Text(), nullable=False),
+        sa.Column("features", sa.Text(), nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_cohort_versions")),
+        sa.UniqueConstraint("id", name=op.f("uq_cohort_versions_id")),
+        sa.UniqueConstraint("name", "version", name=op.f("uq_cohort_versions_name_version")),
+    )
+    op.create_table(
+        "keys",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_keys")),
+        sa.UniqueConstraint("id", name=op.f("uq_keys_id")),
+        sa.UniqueConstraint("name", name=op.f("uq_keys_name")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_keys_sha256")),
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("sheet_sha256", sa.Text(), nullable=True),
+        sa.Column("layout", sa.Text(), nullable=False),
+        sa.Column("options", sa.Text(), nullable=False),
+        sa.Column("warnings", sa.Text(), nullable=False),
+        sa.Column("features", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_uploads")),
+        sa.UniqueConstraint("id", name=op.f("uq_uploads_id")),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("upload_number", NUMBER, nullable=False),
+        sa.Column("version_number", NUMBER, nullable=False),
+        sa.Column("rescored_from", sa.Text(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("idempotency_sha256", sa.Text(), nullable=True),
+        sa.Column("request_sha256", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("attempts", NUMBER, nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.Column("software_version", sa.Text(), nullable=True),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.Column("warnings", sa.Text(), nullable=False),
+        sa.Column("held_reason", sa.Text(), nullable=True),
+        sa.Column("n_results", NUMBER, nullable=True),
+        sa.Column("n_flagged", NUMBER, nullable=True),
+        sa.Column("n_unjudged", NUMBER, nullable=True),
+        sa.Column("feature_match", sa.Text(), nullable=False),
+        sa.Column("report", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["upload_number"], ["uploads.number"], name=op.f("fk_batches_upload_number")),
+        sa.ForeignKeyConstraint(["version_number"], ["cohort_versions.number"], name=op.f("fk_batches_version_number")),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_batches")),
+        sa.UniqueConstraint("id", name=op.f("uq_batches_id")),
+        sa.UniqueConstraint("idempotency_sha256", name=op.f("uq_batches_idempotency_sha256")),
+    )
+    op.create_index(op.f("ix_batches_state"), "batches", ["state"], unique=False)
+    op.create_index(op.f("ix_batches_upload_number"), "batches", ["upload_number"], unique=False)
+    op.create_index(op.f("ix_batches_version_number"), "batches", ["version_number"], unique=False)
+    op.create_table(
+        "measurements",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("upload_number", NUMBER, nullable=False),
+        sa.Column("sample_id", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
+        sa.Column("order_id", sa.Text(), nullable=True),
+        sa.Column("collected_at", sa.DateTime(), nullable=True),
+        sa.Column("sample_type", sa.Text(), nullable=False),
+        sa.Column("batch", sa.Text(), nullable=True),
+        sa.Column("run_order", sa.Double(), nullable=True),
+        sa.Column("age", sa.Double(), nullable=True),
+        sa.Column("sex", sa.Text(), nullable=True),
+        sa.Column("diagnosis", sa.Text(), nullable=True),
+        sa.Column("values", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["upload_number"], ["uploads.number"], name=op.f("fk_measurements_upload_number")),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_measurements")),
+    )
+    op.create_index(op.f("ix_measurements_patient_id"), "measurements", ["patient_id"], unique=False)
+    op.create_index(op.f("ix_measurements_upload_number"), "measurements", ["upload_number"], unique=False)
+    op.create_table(
+        "cohort_members",
+        sa.Column("version_number", NUMBER, nullable=False),
+        sa.Column("measurement_number", NUMBER, nullable=False),
+        sa.Column("suspect", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["measurement_number"], ["measurements.number"], name=op.f("fk_cohort_members_measurement_number")
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_number"], ["cohort_versions.number"], name=op.f("fk_cohort_members_version_number")
+        ),
+        sa.PrimaryKeyConstraint("version_number", "measurement_number", name=op.f("pk_cohort_members")),
+    )
+    op.create_index(
+        op.f("ix_cohort_members_measurement_number"), "cohort_members", ["measurement_number"], unique=False
+    )
+    op.create_table(
+        "results",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("batch_number", NUMBER, nullable=False),
+        sa.Column("measurement_number", NUMBER, nullable=False),
+        sa.Column("sample_id", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
+        sa.Column("order_id", sa.Text(), nullable=True),
+        sa.Column("collected_at", sa.DateTime(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("flag", sa.Boolean(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("z", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["batch_number"], ["batches.number"], name=op.f("fk_results_batch_number")),
+        sa.ForeignKeyConstraint(
+            ["measurement_number"], ["measurements.number"], name=op.f("fk_results_measurement_number")
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_results")),
+        sa.UniqueConstraint("id", name=op.f("uq_results_id")),
+    )
+    op.create_index(op.f("ix_results_batch_number"), "results", ["batch_number"], unique=False)
+    op.create_index(op.f("ix_results_created_at"), "results", ["created_at"], unique=False)
+    op.create_index(op.f("ix_results_flag_number"), "results", ["flag", "number"], unique=False)
+    op.create_index(op.f("ix_results_measurement_number"), "results", ["measurement_number"], unique=False)
+    op.create_index(op.f("ix_results_patient_id_number"), "results", ["patient_id", "number"], unique=False)
+    op.create_index(op.f("ix_results_sample_id_number"), "results", ["sample_id", "number"], unique=False)

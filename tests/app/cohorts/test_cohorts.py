@@ -1,0 +1,68 @@
+import re
+
+import numpy as np
+import pytest
+
+from tests.service import batch_with_a_patient, normal_samples, refusal, unique
+
+
+def test_a_cohort_says_what_it_holds_and_what_it_decided(service):
+    table = np.exp(normal_samples(50) * 0.3 + 12)
+    made = service.get(f"/v1/cohorts/{service.cohort(table)}")
+    assert (made["version"], made["n_samples"], made["n_features"]) == (1, 50, 40)
+    assert made["settings"]["scale"] == "intensity"
+    assert made["name"] in [item["name"] for item in service.everything("/v1/cohorts", limit=2)]
+
+
+def test_an_abnormal_reference_sample_is_named(service):
+    table = normal_samples(60)
+    table.loc["s7", ["m1", "m2", "m3"]] += 12
+    first = service.get(f"/v1/cohorts/{service.cohort(table)}")["suspects"][0]
+    assert first["sample_id"] == "s7"
+    assert {top["feature"] for top in first["top_features"][:3]} == {"m1", "m2", "m3"}
+
+
+def test_a_reference_too_small_for_alpha_is_refused_and_not_stored(service):
+    name = unique("small")
+    reply = service.upload("/v1/cohorts", normal_samples(30), name=name, settings={"alpha": 0.01})
+    assert re.search(r"\b99\b", refusal(reply))
+    refusal(service.http.get(f"/v1/cohorts/{name}"), 404)
+
+
+def test_a_name_is_used_once(service, cohort):
+    refusal(service.upload("/v1/cohorts", normal_samples(60), name=cohort), 409)
+
+
+def test_revising_makes_a_version_and_leaves_the_old_one(service):
+    name, batch = service.cohort(), batch_with_a_patient()
+    before, first = service.get(f"/v1/cohorts/{name}"), service.batch(name, batch)
+    added = normal_samples(10, seed=5, prefix="new").iloc[:, ::-1].rename(columns=str.upper)
+    revised = service.upload(f"/v1/cohorts/{name}/versions", added, remove=["s0", "s1"], settings={"alpha": 0.1}).json()
+
+    assert (revised["version"], revised["n_samples"], revised["settings"]["alpha"]) == (2, 68, 0.1)
+    assert service.get(f"/v1/cohorts/{name}", version=1) == before
+    assert [item["version"] for item in service.everything(f"/v1/cohorts/{name}/versions")] == [2, 1]
+    members = {item["sample_id"] for item in service.everything(f"/v1/cohorts/{name}/samples", limit=30)}
+    assert members == {f"s{n}" for n in range(2, 60)} | set(added.index)
+
+    whole = normal_samples(60)[2:].T.join(normal_samples(10, seed=5, prefix="new").T).T
+    scores = [
+        [r["score"] for r in service.batch(c, batch)["results"]] for c in (name, service.cohort(whole, alpha=0.1))
+    ]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+    assert service.get(f"/v1/batches/{first['id']}") == first
+
+
+@pytest.mark.parametrize(
+    ("revision", "cause"),
+    [
+        ({}, "Nothing would change"),
+        ({"remove": ["nobody"]}, '"nobody" is not a sample'),
+        ({"table": normal_samples(2)}, '"s0" is in the cohort already'),
+        ({"table": np.exp(normal_samples(5, prefix="raw") + 12)}, "scale"),
+        ({"settings": {"detector": "magic"}}, "magic"),
+    ],
+)
+def test_a_bad_revision_names_its_cause(service, cohort, revision, cause):
+    assert cause in refusal(service.upload(f"/v1/cohorts/{cohort}/versions", **revision))
+    assert service.get(f"/v1/cohorts/{cohort}")["version"] == 1
