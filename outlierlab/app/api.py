@@ -11,16 +11,29 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 
 from outlierlab import __version__
 from outlierlab.app import health, problems
+from outlierlab.app.batches import json_routes
 from outlierlab.app.batches import routes as batches
 from outlierlab.app.body_limit import BodyLimit
 from outlierlab.app.cohorts import routes as cohorts
+from outlierlab.app.deliveries import routes as deliveries
 from outlierlab.app.detectors import routes as detectors
+from outlierlab.app.feed import routes as feed
+from outlierlab.app.fhir import routes as fhir
+from outlierlab.app.hl7 import routes as hl7
 from outlierlab.app.jobs.worker import working
 from outlierlab.app.keys import routes as keys
 from outlierlab.app.keys.access import KeyBackend
+from outlierlab.app.orders import routes as orders
 from outlierlab.app.results import routes as results
+from outlierlab.app.scans import routes as scans
+from outlierlab.app.validations import routes as validations
+from outlierlab.app.web import routes as web
 
-FEATURES = (health, cohorts, batches, results, detectors, keys)
+FEATURES = (
+    *(cohorts, batches, json_routes, results, detectors, validations, scans),
+    *(orders, hl7, fhir, deliveries, feed),
+    *(keys, health, web),
+)
 
 
 @asynccontextmanager
