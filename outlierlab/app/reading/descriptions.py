@@ -63,7 +63,7 @@ def field_columns(header: Header, options: ReadOptions) -> dict[str, int]:
 
 
 def _id_column(header: Header, columns: Mapping[str, int]) -> int:
-    first = next((at for at in range(len(header.cells)) if header.keys[at] or any(header.peek(at))), 0)
+    first = header.corner
     cells = header.peek(first)
     counts_rows = cells in ([str(at + start) for at in range(len(cells))] for start in (0, 1))
     names_rows = first not in columns.values() and (is_text(cells) or not header.keys[first])
@@ -83,12 +83,21 @@ def _id_column(header: Header, columns: Mapping[str, int]) -> int:
     )
 
 
-def records_of(descriptions: Mapping[str, Description], options: ReadOptions) -> list[Record]:
-    """Each sample's fields as values."""
+def records_of(
+    descriptions: Mapping[str, Description], options: ReadOptions, warnings: list[str], *, export: bool = False
+) -> list[Record]:
+    """Each sample's fields as values. An export may carry details in any coding, and is read without those."""
     ids = descriptions["sample_id"]
     records = [Record(ids.place(at), {}) for at in range(len(ids.cells))]
     for field, description in descriptions.items():
-        for record, value in zip(records, _values(field, description, options), strict=True):
+        try:
+            values = _values(field, description, options)
+        except InputError as error:
+            if not ((export and not field.endswith("_id")) or key(description.heading) in ("type", "role")):
+                raise
+            warnings.append(f"The {field} of the samples is not used. {error}")
+            continue
+        for record, value in zip(records, values, strict=True):
             if value is not None:
                 record.fields[field] = value
             elif field == "sample_id":

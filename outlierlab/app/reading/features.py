@@ -1,6 +1,7 @@
 """A table's features: their names, what annotates them, and repeats kept apart."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -9,23 +10,29 @@ from outlierlab.app.reading.descriptions import Description
 from outlierlab.app.reading.limits import MAX_NAME_CHARACTERS, check_limit
 from outlierlab.app.reading.numbers import is_absent, small_number
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.wording import listed
+from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature
 
 RUN_ID = re.compile(r"(ft|f|cp|x|v|var|id|row|peak|feature|cluster)?[ _]?\d+|m[\d.]+t[\d._]+|[\d._/@]+(m/z|n)?", re.I)
 UNIDENTIFIED = re.compile(r"unknown|w/o ms2.*|no ms2.*", re.IGNORECASE)
-OWN_NAME = re.compile(r"(?P<mz>\d+\.\d+)@(?P<minutes>\d+\.\d+)( \(\d+\))?")
+OWN_NAME = re.compile(r"(?P<mz>\d+\.\d+)@(?P<minutes>\d+\.\d+)?( \(\d+\))?")
 PROGENESIS_NAME = re.compile(r"(?P<minutes>\d+\.\d+)_(?P<mz>\d+\.\d+)(m/z|n)")
 LONGEST_RUN_IN_MINUTES = 60
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u2032\u2010\u2013\u2014\u2212", "'''----")
+SPACING = re.compile(r"[\s_\u200b]+|(?<=[a-z])-(?=\w)|-(?=[a-z])")
+
+
+def loose_feature_name(name: str) -> str:
+    """A name without case, spacing or hyphens between its words. The sign in (-)-epicatechin stays."""
+    return SPACING.sub("", unicodedata.normalize("NFKC", name).translate(TYPOGRAPHY).casefold())
 
 
 def feature_named(name: str) -> Feature:
     """The feature of a heading, which may spell out an m/z and a retention time."""
-    if name[:1].isdigit() and (parts := OWN_NAME.fullmatch(name) or PROGENESIS_NAME.fullmatch(name)):
-        mz, minutes = small_number(parts["mz"]), small_number(parts["minutes"])
-        if mz and minutes is not None:
-            return Feature(name, mz=mz, retention_time=minutes, named=False)
+    parts = name[:1].isdigit() and (OWN_NAME.fullmatch(name) or PROGENESIS_NAME.fullmatch(name))
+    if parts and (mz := small_number(parts["mz"])):
+        return Feature(name, mz=mz, retention_time=small_number(parts["minutes"] or ""), named=False)
     return Feature(name)
 
 
@@ -42,6 +49,9 @@ def annotated_features(
     def texts(kind: str) -> Sequence[str]:
         return annotations[kind].cells if kind in annotations else [""] * count
 
+    if untargeted:
+        for kind in {"mz", "retention_time"} & set(annotations):
+            _refuse_text(annotations[kind])
     times = _minutes(annotations["retention_time"], options) if "retention_time" in annotations else [None] * count
     features = []
     for at, (name, identifier, mass, time, accession) in enumerate(
@@ -50,19 +60,28 @@ def annotated_features(
         mz = small_number(mass) if mass else None
         hmdb = None if not accession or is_absent(accession) else accession.strip()[:MAX_NAME_CHARACTERS]
         # "Na" is sodium.
-        if (is_absent(name) and name != "Na") or UNIDENTIFIED.fullmatch(name.strip()):
-            name = "" if identifier.strip() or mz else name
-        has_name = bool(name.strip()) and not RUN_ID.fullmatch(name.strip())
-        if mz and mz > 0 and time is not None and (untargeted or not has_name):
-            label = name.strip()[:MAX_NAME_CHARACTERS] if has_name else None
-            features.append(Feature(f"{mz:.5f}@{time:.3f}", label, mz, time, hmdb, named=False))
-        elif not (name := name if name.strip() else identifier if identifier.strip() else mass).strip():
+        if (identifier.strip() or mz) and ((is_absent(name) and name != "Na") or UNIDENTIFIED.fullmatch(name.strip())):
+            name = ""
+        if not name.strip() and not identifier.strip() and not mz:
             raise InputError(f"{place(at)} has values but no feature name.")
+        has_name = (mz or untargeted) and name.strip() and not RUN_ID.fullmatch(name.strip())
+        if mz and mz > 0 and (not has_name or (untargeted and time is not None)):
+            label = name.strip()[:MAX_NAME_CHARACTERS] if has_name else None
+            position = f"{mz:.5f}@" + ("" if time is None else f"{time:.3f}")
+            features.append(Feature(position, label, mz, time, hmdb, named=False))
+        elif untargeted and not has_name:
+            features.append(Feature(name.strip() or identifier.strip() or mass, None, None, time, hmdb, named=False))
         elif mz is None and time is None and hmdb is None:
-            features.append(feature_named(name))
+            features.append(feature_named(name if name.strip() else identifier))
         else:
-            features.append(Feature(name, None, mz, time, hmdb))
+            features.append(Feature(name if name.strip() else identifier or mass, None, mz, time, hmdb))
     return features
+
+
+def _refuse_text(numbers: Description) -> None:
+    for at, cell in enumerate(numbers.cells):
+        if small_number(cell) is None and not is_absent(cell):
+            raise InputError(f"{numbers.place(at)} holds {quoted(cell)}, which is not a number.")
 
 
 def _minutes(times: Description, options: ReadOptions) -> list[float | None]:
@@ -83,6 +102,8 @@ def kept_apart(features: Sequence[Feature], warnings: list[str]) -> list[Feature
     """Features with unique names. Names lose their padding, unless that is all that tells two apart."""
     names = [feature.name for feature in features]
     check_limit(max(map(len, names)), MAX_NAME_CHARACTERS, "characters in a feature's name")
+    if lost := [feature.name for feature in features if not feature.named and feature.mz is None]:
+        warnings.append(f"Features with neither a name nor an m/z cannot match a cohort's: {listed(lost)}.")
     bare = list(map(str.strip, names))
     if len(set(bare)) < len(bare):
         spellings = Counter(map(str.strip, set(names)))

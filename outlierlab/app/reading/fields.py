@@ -38,11 +38,13 @@ UNITS_IN_A_YEAR = {
 }
 AGE_PART = re.compile(r"(\d+(?:[.,]\d+)?)\s*([a-z]+)\s*")
 OLDEST = 125
+# Copied text brings characters that would split one patient's results over two ids that look the same.
+INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\u2060\ufeff\u00ad\u200e\u200f")
 
 
 def parse_sample_field(field: str, text: str, options: ReadOptions = DEFAULT_OPTIONS, place: str = "") -> Any:
     """The value for one of Sample's fields, or None if the text gives none. Raises InputError with the cause."""
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", text).translate(INVISIBLE).strip()
     # "NA" can be a sample's name, but as a patient id it would file different people together.
     if not text or (field != "sample_id" and is_absent(text)):
         return None

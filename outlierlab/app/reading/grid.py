@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from outlierlab.app.reading.numbers import is_number
-from outlierlab.app.reading.vocabulary import ID_HEADINGS, key
+from outlierlab.app.reading.vocabulary import ID_HEADINGS, UNIT, key
 from outlierlab.app.reading.wording import cell_place
 
 HEAD_ROWS = 200
@@ -21,6 +21,11 @@ class Row(NamedTuple):
     def cell(self, column: int) -> str:
         """A cell without its padding; empty past the row's end."""
         return self.cells[column].strip() if column < len(self.cells) else ""
+
+    @property
+    def start(self) -> int:
+        """The column of the first cell that is filled."""
+        return next((at for at, cell in enumerate(self.cells) if cell.strip()), 0)
 
     @property
     def extent(self) -> int:
@@ -50,6 +55,8 @@ class Header:
         self.grid = grid
         self.above, self.below = grid.head[:index], grid.head[index + 1 :]
         self.row = grid.head[index]
+        if self.below and _gives_units(self.below[0]):
+            del self.below[0]
         if self._lacks_corner():
             self.row = Row(self.row.number, ["", *self.row.cells])
         self.cells = self.row.cells
@@ -74,6 +81,11 @@ class Header:
     def _first_column_of(self) -> dict[str, int]:
         return dict(zip(reversed(self.keys), reversed(range(len(self.keys))), strict=True))
 
+    @cached_property
+    def corner(self) -> int:
+        """The first column that is in use."""
+        return min(row.start for row in (self.row, *self.below))
+
     def find(self, *keys: str) -> int | None:
         """The column of the first of these keys that is present."""
         return next((self._first_column_of[name] for name in keys if name in self._first_column_of), None)
@@ -88,3 +100,8 @@ class Header:
 
     def place(self, row: int, column: int) -> str:
         return cell_place(row, column, self.row.cell(column))
+
+
+def _gives_units(row: Row) -> bool:
+    cells = (cell.strip().strip("[]()") for cell in row.cells)
+    return all(UNIT.fullmatch(cell) for cell in cells) and (row.start > 0 or key(row.cell(0)) in ("", "unit", "units"))

@@ -14,6 +14,7 @@ MAX_ROW_CHARACTERS = 16 * 2**20
 # A worksheet is held whole, at 32 bytes for each cell of the rectangle that it uses, empty or not.
 MAX_WORKBOOK_CELLS = 10_000_000
 MAX_WORKBOOK_BYTES = 400 * 2**20
+MAX_WORKBOOK_TEXT = 100_000_000
 
 MAX_FIELD_CHARACTERS = 200
 MAX_NAME_CHARACTERS = 1_000
@@ -27,6 +28,7 @@ def check_limit(count: int, limit: int, what: str) -> None:
 
 def check_size(samples: int, features: int) -> None:
     """Refuse a table that is too large."""
-    check_limit(samples, MAX_SAMPLES, "samples")
-    check_limit(features, MAX_FEATURES, "features")
-    check_limit(samples * features, MAX_VALUES, "values (samples times features)")
+    if samples > MAX_SAMPLES or features > MAX_FEATURES or samples * features > MAX_VALUES:
+        check_limit(samples, MAX_SAMPLES, "samples")
+        check_limit(features, MAX_FEATURES, "features")
+        check_limit(samples * features, MAX_VALUES, "values (samples times features)")

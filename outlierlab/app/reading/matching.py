@@ -1,6 +1,5 @@
 """Matches a table's features to a cohort's: by name, or by m/z and retention time where there is no name."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import BaseModel, Field
 
-from outlierlab.app.reading.features import numbered
+from outlierlab.app.reading.features import loose_feature_name, numbered
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.wording import listed
 from outlierlab.models.table import Feature, Floats, Table
@@ -55,12 +54,12 @@ def match_features(table: Table, cohort: Sequence[Feature], options: ReadOptions
             {at: feature for at, feature in enumerate(cohort) if at not in taken},
         )
 
-    pairs |= _by_key(*unpaired(), lambda f: f.name if f.named else (f.name, f.mz, f.retention_time))
-    pairs |= _by_key(*unpaired(), lambda f: _loose(f.name) if f.named else None)
+    pairs |= _by_key(*unpaired(), lambda f: f.name if f.named else f.mz and (f.name, f.mz, f.retention_time))
+    pairs |= _by_key(*unpaired(), lambda f: loose_feature_name(f.name) if f.named else None)
     pairs |= _by_position(*unpaired(), options)
     by_position = sum(not (features[at].named and cohort[to].named) for at, to in pairs.items())
     # An untargeted feature's annotation can stand for a name, but two untargeted features must agree in position.
-    labelled = _by_key(*unpaired(), lambda f: _loose(f.name if f.named else f.label or "") or None)
+    labelled = _by_key(*unpaired(), lambda f: loose_feature_name(f.name if f.named else f.label or "") or None)
     pairs |= {at: to for at, to in labelled.items() if features[at].named or cohort[to].named}
 
     unknown = [at for at in range(len(features)) if at not in pairs]
@@ -96,10 +95,6 @@ def match_features(table: Table, cohort: Sequence[Feature], options: ReadOptions
     return Matched(replace(table, features=matched), report, warnings)
 
 
-def _loose(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
-
-
 def _by_key(
     ours: dict[int, Feature], theirs: dict[int, Feature], key: Callable[[Feature], Hashable | None]
 ) -> dict[int, int]:
@@ -116,10 +111,7 @@ def _by_key(
 
 def _by_position(ours: dict[int, Feature], theirs: dict[int, Feature], options: ReadOptions) -> dict[int, int]:
     """Pairs within both tolerances, the closest first. Two features that both have names are never paired so."""
-    left, right = (
-        [at for at, feature in side.items() if (feature.mz or 0) > 0 and feature.retention_time is not None]
-        for side in (ours, theirs)
-    )
+    left, right = ([at for at, feature in side.items() if (feature.mz or 0) > 0] for side in (ours, theirs))
     if not left or not right:
         return {}
     # SciPy takes longer to import than most tables take to read.
@@ -150,6 +142,6 @@ def _by_position(ours: dict[int, Feature], theirs: dict[int, Feature], options: 
 def _points(features: Iterable[Feature], options: ReadOptions) -> Floats:
     """Positions in units of the tolerances. A difference of logarithms is a relative difference."""
     mz, minutes = np.array([(feature.mz, feature.retention_time) for feature in features], dtype=float).T
-    return np.column_stack(
-        [np.log(mz) * 1e6 / options.mz_tolerance_ppm, minutes.clip(-1e9, 1e9) / options.retention_time_tolerance]
-    )
+    # Features without a retention time, as from direct infusion, meet each other far from all the rest.
+    minutes = np.nan_to_num(minutes.clip(-1e6, 1e6), nan=-1e7)
+    return np.column_stack([np.log(mz) * 1e6 / options.mz_tolerance_ppm, minutes / options.retention_time_tolerance])

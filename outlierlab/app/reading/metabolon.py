@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from outlierlab.app.reading.descriptions import Record, field_positions, records_of
 from outlierlab.app.reading.grid import Header
 from outlierlab.app.reading.headers import find_header
-from outlierlab.app.reading.numbers import is_absent
+from outlierlab.app.reading.numbers import is_absent, is_number
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.plain import samples_by_row
 from outlierlab.app.reading.shapes import Draft, described_rows, samples_in_columns
@@ -19,10 +19,12 @@ SAMPLE_IDS = ("clientsampleid", "clientidentifier", "samplename", "parentsamplen
 
 def read_metabolon(header: Header, options: ReadOptions) -> Draft:
     """Rows above the header describe the samples, each labelled in the last column of annotations."""
-    known = [at for at, name in enumerate(header.keys) if name in ANNOTATION_OF or FEATURE_DETAIL.fullmatch(name)]
-    above = [row for row in header.above if row.extent > max(known) + 1]
-    labels = [next(at for at, cell in enumerate(row.cells) if cell.strip()) for row in above]
-    last = max([*known, min(labels, default=0)])
+    name = header.find("biochemical", "biochemicalname") or 0
+    above = [row for row in header.above if name <= row.start < row.extent - 1]
+    known = (at for at, word in enumerate(header.keys) if _is_annotation(word))
+    last = min(row.start for row in above) if above else max(known)
+    if above and key(above[0].cell(last)) not in SAMPLE_IDS and any(map(is_number, header.peek(last))):
+        last = max(at for at, word in enumerate(header.keys[: last + 1]) if _is_annotation(word))
     describing = {key(row.cell(last)): row for row in above}
     rows = [*(describing[name] for name in SAMPLE_IDS if name in describing), *above[:1], header.row]
     columns = range(last + 1, max(row.extent for row in rows))
@@ -36,14 +38,15 @@ def read_client_table(header: Header, options: ReadOptions) -> Draft:
 
 
 def add_client_table_sheets(
-    book: Workbook, records: Sequence[Record], features: list[Feature], options: ReadOptions
+    book: Workbook, records: Sequence[Record], features: list[Feature], options: ReadOptions, warnings: list[str]
 ) -> list[Feature]:
     """Describe the records from the worksheet of samples, and return the features under their chemical names."""
     if header := _header(book, "samplemetadata", "parentsamplename"):
         fields = field_positions(header.keys, options) | {"sample_id": header.keys.index("parentsamplename")}
         if (own := header.find(*SAMPLE_IDS[:2])) is not None:
             fields["own_id"] = own
-        entries = {entry.name: entry.fields for entry in records_of(described_rows(header, fields, []), options)}
+        described = records_of(described_rows(header, fields, warnings), options, warnings, export=True)
+        entries = {entry.name: entry.fields for entry in described}
         for record in records:
             record.fields |= entries.get(record.name, {})
         if _are_ids([record.fields.get("own_id", "") for record in records]):
@@ -72,3 +75,7 @@ def _header(book: Workbook, worksheet: str, column: str) -> Header | None:
 
 def _are_ids(cells: Sequence[str]) -> bool:
     return len(set(cells)) == len(cells) and not any(map(is_absent, cells))
+
+
+def _is_annotation(heading: str) -> bool:
+    return heading in ANNOTATION_OF or bool(FEATURE_DETAIL.fullmatch(heading))

@@ -30,6 +30,7 @@ class ReadOptions(BaseModel):
     decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark.")
     missing: Words = Field((), description="Further spellings of an empty cell.")
     sample_column: str | None = Field(None, description="The column that holds the sample ids.")
+    sheet_column: str | None = Field(None, description="The column of the sample sheet that holds the sample ids.")
     ignore: Words = Field((), description="Columns to leave out.")
     replicates: bool = Field(False, description="Whether a repeated sample id means technical replicates.")
     date_order: DateOrder | None = Field(None, description="The order of day, month and year in 01/02/2024.")

@@ -16,15 +16,17 @@ CHEMICAL = re.compile(
     r"[a-z]{3}(ine|ate|ose|ol|ide|one)\b|\bacid\b|\d:\d\b|^(hmdb\d|m[\d.]+t\d|ft\d+$)|^\d+\.\d+[@/_]+\d", re.IGNORECASE
 )
 SAMPLE_LIKE = re.compile(
-    r"(s|sample|patient|pat|subject|control|ctrl|case|qc|blank|pool)[\W_]?\d|.*\.(mzx?ml|raw)$", re.I
+    r"^(s|sample|patient|pat|subject|control|ctrl|case|qc|blank|pool)[\W_]?\d|\.(mzx?ml|raw)$", re.I
 )
 VAGUE = ("name", "id")
 
 
 def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], warnings: list[str]) -> Orientation:
     """The orientation that the table's words, the sample sheet or at last the values show."""
+    if not header.below:
+        return "samples_in_rows"
     fields = {FIELD_OF[name] for name in header.keys if name in FIELD_OF}
-    corner = next((at for at in range(len(header.keys)) if header.keys[at] or any(header.peek(at))), 0)
+    corner = header.corner
     names_samples = options.sample_column is not None or bool(fields & {"sample_id", "file_name", "patient_id"})
     feature = header.find(*ANNOTATIONS["name"], *ANNOTATIONS["id"][:4])
     if names_samples and feature is not None and header.find(*VALUES) is not None:
@@ -38,12 +40,13 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
     annotated = any(name in ANNOTATION_OF and name not in (*VAGUE, "mass") for name in header.keys)
     id_is_corner = header.keys[corner] in SAMPLE_FIELDS["sample_id"]
     describes_samples = bool(fields - {"group"} - ({"sample_id"} if id_is_corner else set()))
-    second = header.below[0].cells[corner + 1 : corner + 201] if header.below else []
+    second = header.below[0].cells[corner + 1 : corner + 201]
     evidence = (
         _lead(len(sheet_names & set(map(loose_name, down))), len(sheet_names & set(map(loose_name, header.cells))), 1),
         _lead(describes_samples and (names_samples or not annotated), annotated and not names_samples, 1),
         -any(key(name) in FIELD_OF and key(name) not in ("patient", "sample") for name in down[:12]),
-        _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), 0.25),
+        # A few ids such as Caroline and Simone must not turn a table on its side.
+        _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), max(0.25, 5 / len(down) if names_samples else 0)),
         -(len(second) > 2 and is_text(second) and len(down) > 2 and not id_is_corner),
         _lead(_share(SAMPLE_LIKE, down), _share(SAMPLE_LIKE, across), 0.5) if header.keys[corner] != "sampleid" else 1,
         names_samples or "group" in fields,
@@ -70,8 +73,7 @@ def _lead(for_rows: float, for_columns: float, margin: float) -> int:
 
 
 def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:
-    find = pattern.search if pattern is CHEMICAL else pattern.match
-    return sum(bool(find(name.strip()[:200])) for name in names) / max(len(names), 1)
+    return sum(bool(pattern.search(name.strip()[:200])) for name in names) / max(len(names), 1)
 
 
 def _by_magnitude(header: Header, corner: int) -> int:

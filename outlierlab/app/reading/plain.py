@@ -1,12 +1,13 @@
 """Tables that no tool's marks identify: the plain form, its transpose and its long form."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from itertools import islice, takewhile
 
 from outlierlab.app.reading.descriptions import field_columns
 from outlierlab.app.reading.features import feature_named
 from outlierlab.app.reading.grid import Header, Row
+from outlierlab.app.reading.limits import check_limit
 from outlierlab.app.reading.numbers import is_missing, is_number, is_text
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.orientation import orientation_of
@@ -24,6 +25,8 @@ from outlierlab.app.reading.vocabulary import (
 )
 from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.models.errors import InputError
+
+MOST_DETAILS = 500
 
 
 def read_plain(header: Header, options: ReadOptions, sheet_names: Set[str]) -> tuple[str, Draft]:
@@ -54,7 +57,7 @@ def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) ->
     others = [at for at, cell in enumerate(header.cells) if at not in used and cell.strip()]
     keys = header.keys
     measured = [at for at in others if keys[at] not in FIELD_OF and not SAMPLE_DETAIL.fullmatch(keys[at])]
-    measured = _without_text_at_the_edges(header, [at for at in measured if header.cells[at].strip() != "#"])
+    measured = _without_text_at_the_edges(header, [at for at in measured if not _counts_rows(header, at)])
     if len(measured) < len(others):
         left_out = sorted(set(others) - set(measured))
         warnings.append(f"Columns that are not features were left out: {listed(header.cells[at] for at in left_out)}.")
@@ -66,6 +69,11 @@ def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) ->
             "If it describes the samples, name it in option ignore."
         )
     return samples_in_rows(header, options, fields, measured)
+
+
+def _counts_rows(header: Header, column: int) -> bool:
+    """Further to the right, NO and NR are nitric oxide and nicotinamide riboside."""
+    return column == header.corner and header.keys[column] in ("", "n", "no", "nr", "x")
 
 
 def _holds_codes(header: Header, column: int) -> bool:
@@ -86,40 +94,48 @@ def _without_text_at_the_edges(header: Header, columns: list[int]) -> list[int]:
 
 def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
     annotations = annotation_columns(header)
-    corner = next((at for at in range(len(header.keys)) if header.keys[at] or any(header.peek(at))), 0)
+    corner = header.corner
     if "name" not in annotations and corner not in annotations.values():
         annotations["name"] = corner
     label = annotations.get("name", corner)
-    others = [at for at, cell in enumerate(header.cells) if cell.strip() and at not in (corner, *annotations.values())]
+    others = [at for at, cell in enumerate(header.cells) if cell.strip() and at not in annotations.values()]
     keys = header.keys
     columns = [at for at in others if keys[at] not in ANNOTATION_OF and not FEATURE_DETAIL.fullmatch(keys[at])]
 
     def heading(row: Row) -> str:
         return row.cell(label) or row.cell(corner)
 
-    def describes_samples(row: Row) -> bool:
-        name = key(heading(row))
-        cells = [row.cell(at) for at in columns[-200:]]
-        return name in FIELD_OF or bool(SAMPLE_DETAIL.fullmatch(name)) or (len(cells) > 1 and is_text(cells))
+    ignored = set(map(key, options.ignore))
 
-    leading = list(takewhile(describes_samples, header.below))
-    describing = {heading(row): row for row in (*header.above, *leading) if row.extent > label + 1}
+    def is_detail(row: Row) -> bool:
+        name = key(heading(row))
+        return name in FIELD_OF or name in ignored or bool(SAMPLE_DETAIL.fullmatch(name))
+
+    def is_label(row: Row) -> bool:
+        return is_detail(row) or (len(columns) > 1 and is_text(row.cell(at) for at in columns[-200:]))
+
+    leading = list(takewhile(is_label, header.below))
     header.below = header.below[len(leading) :]
     columns = _without_text_at_the_edges(header, columns)
     if left_out := sorted(set(others) - set(columns)):
         warnings.append(f"Columns that are not samples were left out: {listed(header.cells[at] for at in left_out)}.")
-    if unused := [heading(row) for row in leading if key(heading(row)) not in FIELD_OF]:
-        warnings.append(f"Rows that are not features were left out: {listed(unused)}.")
+    describing = {heading(row): row for row in (*header.above, *leading) if row.extent > label + 1}
 
-    def is_feature(row: Row) -> bool:
-        name = heading(row)
-        if key(name) in FIELD_OF:
-            describing[name] = row
-        return key(name) not in FIELD_OF
+    def feature_rows() -> Iterator[Row]:
+        """Rows about the samples may also stand among the features, and join `describing` as they stream by."""
+        details = [heading(row) for row in leading]
+        for row in header.rows():
+            if is_detail(row):
+                describing[heading(row)] = row
+                details.append(heading(row))
+                check_limit(len(details), MOST_DETAILS, "rows that describe the samples")
+            else:
+                yield row
+        if unused := [name for name in details if key(name) not in FIELD_OF]:
+            warnings.append(f"Rows that are not features were left out: {listed(unused)}.")
 
     names = {at: header.cells[at] for at in columns}
-    rows = filter(is_feature, header.rows())
-    draft = samples_in_columns(header, options, names, describing, annotations=annotations, rows=rows)
+    draft = samples_in_columns(header, options, names, describing, annotations=annotations, rows=feature_rows())
     if all(feature.named and feature.name.isdecimal() for feature in islice(draft.features, 200)):
         warnings.append("The features have only numbers for names. They match a cohort only if those never change.")
     return draft

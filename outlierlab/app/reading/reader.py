@@ -50,9 +50,9 @@ def read_table(file: BinaryIO, sheet: BinaryIO | None = None, options: ReadOptio
         export = None if options.orientation else read_export(grid, options)
         layout, draft = export or read_plain(find_header(grid, options), options, names - {""})
     warnings += draft.warnings
-    records = records_of(draft.descriptions, options)
+    records = records_of(draft.descriptions, options, warnings, export=export is not None)
     if book and layout == "Metabolon client data table":
-        draft.features = add_client_table_sheets(book, records, draft.features, options)
+        draft.features = add_client_table_sheets(book, records, draft.features, options, warnings)
     if entries:
         apply_sheet(records, entries, warnings, overrules=export is not None)
     table = Table(samples_of(records, options, warnings), kept_apart(draft.features, warnings), draft.values)
@@ -61,12 +61,12 @@ def read_table(file: BinaryIO, sheet: BinaryIO | None = None, options: ReadOptio
 
 def _sheet_entries(sheet: BinaryIO, options: ReadOptions, warnings: list[str]) -> list[Record]:
     # Options that point into the table's file say nothing of this one.
-    own = options.model_copy(update={"separator": None, "header_row": None})
+    own = options.model_copy(update={"separator": None, "header_row": None, "sample_column": options.sheet_column})
     try:
         with _opened(sheet, own, samples_worksheet) as (grid, _):
             return read_sheet(find_header(grid, own), own, warnings)
     except InputError as error:
-        raise type(error)(f"Sample sheet: {error}") from None
+        raise type(error)(f"Sample sheet: {error}".replace("option sample_column", "option sheet_column")) from None
 
 
 @contextmanager

@@ -29,8 +29,14 @@ def samples_of(records: Sequence[Record], options: ReadOptions, warnings: list[s
         if len(group) == 1:
             continue
         types = {record.fields.get("sample_type", "patient") for record in group}
-        if types & {"patient", "control"} and (options.replicates or _are_numbered(group)):
+        tubes = {record.fields.get("tube") for record in group}
+        one_tube = len(tubes) == 1 and None not in tubes
+        if types & {"patient", "control"} and (options.replicates or _are_numbered(group, "replicate") or one_tube):
             _share_fields(group)
+        elif "patient" in types and _are_numbered(group, "tube"):
+            warnings.append(f"Tubes with different bar codes share the id {quoted(group[0].name)}, and are kept apart.")
+            for record in group:
+                record.fields["sample_id"] = f"{record.name} ({record.fields['tube']})"
         elif "patient" in types:
             raise InputError(
                 f"Sample id {quoted(group[0].name)} is repeated: see {_lower(group[0].place)} and "
@@ -73,8 +79,8 @@ def _settle_types(namesakes: dict[str, list[Record]], warnings: list[str]) -> No
         )
 
 
-def _are_numbered(group: Sequence[Record]) -> bool:
-    return len({record.fields.get("replicate") for record in group} - {None}) == len(group)
+def _are_numbered(group: Sequence[Record], field: str) -> bool:
+    return len({record.fields.get(field) for record in group} - {None}) == len(group)
 
 
 def _share_fields(replicates: Sequence[Record]) -> None:

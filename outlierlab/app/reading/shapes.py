@@ -1,5 +1,6 @@
 """The three shapes of a table. Every layout picks its columns and hands them to one of these readers."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,16 +10,17 @@ from operator import itemgetter
 import numpy as np
 
 from outlierlab.app.reading.descriptions import Description, field_positions, renamed
-from outlierlab.app.reading.features import annotated_features, feature_named
+from outlierlab.app.reading.features import annotated_features, feature_named, loose_feature_name
 from outlierlab.app.reading.grid import Header, Row
-from outlierlab.app.reading.limits import MAX_FEATURES, MAX_SAMPLES, MAX_VALUES, check_limit, check_size
+from outlierlab.app.reading.limits import MAX_FEATURES, MAX_VALUES, check_limit, check_size
 from outlierlab.app.reading.numbers import Numbers
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.vocabulary import ANNOTATIONS, SUMMARY, key, without_file_ending
+from outlierlab.app.reading.vocabulary import ANNOTATIONS, SUMMARY_ROWS, key, without_file_ending
 from outlierlab.app.reading.wording import cell_place, listed, quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature, Floats
 
+NOTE = re.compile(r"[#`*=-]|\S+\s")
 NO_FEATURES = "The file has no measurements: no column holds a feature's values."
 NO_ROWS = "The file has a header but no rows below it."
 
@@ -46,9 +48,8 @@ def samples_in_rows(
         raise InputError(NO_FEATURES)
     check_size(1, len(measured))
     warnings: list[str] = []
-    rows = _without_summaries(rows or header.rows(), fields["sample_id"], warnings)
-    most = min(MAX_SAMPLES, MAX_VALUES // len(measured))
-    kept, values = _body(header, options, rows, fields, measured, warnings, most, lambda n: (n, len(measured)))
+    whole = _whole_rows(header, rows or header.rows(), fields["sample_id"], max(*measured, *fields.values()), warnings)
+    kept, values = _body(header, options, whole, fields, measured, lambda count: check_size(count, len(measured)))
     features = [feature_named(header.cells[column]) for column in measured]
     return Draft(_described(header, fields, kept), features, values, warnings)
 
@@ -70,9 +71,9 @@ def samples_in_columns(
     check_size(len(columns), 1)
     annotations = annotations or annotation_columns(header, names)
     warnings: list[str] = []
-    rows = _without_summaries(rows or header.rows(), annotations.get("name", 0), warnings)
-    most = min(MAX_FEATURES, MAX_VALUES // len(columns))
-    kept, values = _body(header, options, rows, annotations, columns, warnings, most, lambda n: (len(columns), n))
+    last = max([*columns, *annotations.values()])
+    whole = _whole_rows(header, rows or header.rows(), annotations.get("name", 0), last, warnings)
+    kept, values = _body(header, options, whole, annotations, columns, lambda count: check_size(len(columns), count))
 
     def across(heading: str, row: Row) -> Description:
         return Description(
@@ -105,6 +106,7 @@ def long_form(
     """A row per value. The columns `fields` tell samples apart, and the columns `identity` features."""
     warnings: list[str] = []
     sample_key, feature_key = itemgetter(*fields.values()), itemgetter(*identity)
+    # Each is looked up by its cells as they stand and, the first time, by their tidied spelling.
     sample_at: dict[object, int] = {}
     feature_at: dict[object, int] = {}
     firsts: list[Row] = []
@@ -112,17 +114,22 @@ def long_form(
     lines, samples, columns = array("i"), array("i"), array("i")
     numbers = Numbers(header.grid.separator, options, lambda at: header.place(lines[at], value))
     cells: list[str] = []
-    for row in _whole_rows(header, header.rows(), max(value, *identity, *fields.values()), warnings):
-        sample = sample_at.setdefault(sample_key(row.cells), len(firsts))
-        column = feature_at.setdefault(feature_key(row.cells), len(features))
-        if sample == len(firsts):
-            firsts.append(Row(row.number, [row.cells[at] for at in fields.values()]))
-            check_size(len(firsts), len(features))
-        if column == len(features):
-            features.append(feature_of(row))
-            if not features[-1].name.strip():
-                raise InputError(f"Row {row.number} has no feature name.")
-            check_size(len(firsts), len(features))
+    last = max(value, *identity, *fields.values())
+    for row in _whole_rows(header, header.rows(), fields["sample_id"], last, warnings):
+        if (sample := sample_at.get(sample_key(row.cells))) is None:
+            described = list(map(row.cell, fields.values()))
+            sample = sample_at[sample_key(row.cells)] = sample_at.setdefault((None, *described), len(firsts))
+            if sample == len(firsts):
+                firsts.append(Row(row.number, described))
+            check_size(max(len(firsts), len(sample_at) // 4), len(features))
+        if (column := feature_at.get(feature_key(row.cells))) is None:
+            tidied = (None, *(loose_feature_name(row.cells[at]) for at in identity))
+            column = feature_at[feature_key(row.cells)] = feature_at.setdefault(tidied, len(features))
+            if column == len(features):
+                features.append(feature_of(row))
+                if not features[-1].name.strip():
+                    raise InputError(f"Row {row.number} has no feature name.")
+            check_size(len(firsts), max(len(features), len(feature_at) // 4))
         lines.append(row.number)
         samples.append(sample)
         columns.append(column)
@@ -164,7 +171,7 @@ def annotation_columns(header: Header, samples: Iterable[int] = ()) -> dict[str,
 def described_rows(header: Header, fields: Mapping[str, int], warnings: list[str]) -> dict[str, Description]:
     """Some columns of a table that has no measurements."""
     kept = []
-    for row in _whole_rows(header, header.rows(), 0, warnings):
+    for row in _whole_rows(header, header.rows(), fields["sample_id"], min(1, len(header.cells) - 1), warnings):
         kept.append(Row(row.number, list(map(row.cell, fields.values()))))
         check_limit(len(kept), MAX_FEATURES, "rows")
     return _described(header, fields, kept)
@@ -176,9 +183,7 @@ def _body(
     rows: Iterable[Row],
     texts: Mapping[str, int],
     measured: Sequence[int],
-    warnings: list[str],
-    most: int,
-    shape: Callable[[int], tuple[int, int]],
+    check_count: Callable[[int], None],
 ) -> tuple[list[Row], Floats]:
     """The text columns of each row, and its measured columns as numbers."""
     kept: list[Row] = []
@@ -189,10 +194,9 @@ def _body(
     pick = itemgetter(slice(first, last + 1)) if last - first + 1 == width else itemgetter(*measured)
     unnamed = [at for at in range(first, len(header.cells)) if not header.cells[at].strip()]
     unnamed = sorted(set(unnamed) - {*measured, *texts.values()})
-    for row in _whole_rows(header, rows, max([last, *texts.values()]), warnings):
+    for row in rows:
         kept.append(Row(row.number, [row.cells[at] for at in texts.values()]))
-        if len(kept) > most:
-            check_size(*shape(len(kept)))
+        check_count(len(kept))
         for column in unnamed:
             if row.cell(column):
                 raise InputError(f"{header.place(row.number, column)} holds a value, but its column has no heading.")
@@ -202,37 +206,30 @@ def _body(
     return kept, numbers.finish().reshape(len(kept), width)
 
 
-def _whole_rows(header: Header, rows: Iterable[Row], last: int, warnings: list[str]) -> Iterator[Row]:
-    """The rows that reach column `last`. In any other, cells may have slipped into their neighbours' columns."""
+def _whole_rows(header: Header, rows: Iterable[Row], names: int, last: int, warnings: list[str]) -> Iterator[Row]:
+    """The rows of data, named in column `names`. Each must reach column `last`, or its cells may have slipped."""
     width = len(header.cells)
     usual = Counter(len(row.cells) for row in header.below).most_common(1)
     widest = max(width, usual[0][0]) if usual else width
-    notes = 0
+    left_out: list[str] = []
     for row in rows:
-        count = len(row.cells)
-        if count == 1 and last > 0 and (" " in row.cell(0) or row.cell(0).startswith("#")):
-            notes += 1
-            if notes <= 3:
-                warnings.append(f"Row {row.number} was left out as a note: it has a single cell.")
-        elif count <= last or (count > width and (count > widest + 1 or row.extent > width)):
+        cells = row.cells
+        count = len(cells)
+        if count == 1 and last > 0 and NOTE.match(cells[0].strip()):
+            left_out.append(cells[0])
+        elif count <= last or (count > width and (count > widest or row.extent > width)):
             raise InputError(
                 f"Row {row.number} has {count} cells, but the header in row {header.row.number} has {width}. "
                 "The file may be cut short, or a cell may hold a separator without quotes."
             )
-        elif row.cells != header.cells:
+        elif (name := row.cell(names) or cells[0]).lower().rstrip(":") in SUMMARY_ROWS:
+            left_out.append(name)
+        elif cells != header.cells:
             yield row
-
-
-def _without_summaries(rows: Iterable[Row], column: int, warnings: list[str]) -> Iterator[Row]:
-    summaries = []
-    for row in rows:
-        name = row.cell(column)
-        if SUMMARY.fullmatch(name.lower().rstrip(":")) and name.lower() not in ("max", "min", "sd", "std", "cv"):
-            summaries.append(name)
-        else:
-            yield row
-    if summaries:
-        warnings.append(f"Rows that sum up the others were left out: {listed(summaries)}.")
+        if len(left_out) > MAX_FEATURES:
+            check_limit(len(left_out), MAX_FEATURES, "rows of notes")
+    if left_out:
+        warnings.append(f"Rows of notes or totals were left out: {listed(left_out)}.")
 
 
 def _not_ignored(header: Header, options: ReadOptions, columns: Sequence[int]) -> Sequence[int]:

@@ -22,7 +22,7 @@ def read_sheet(header: Header, options: ReadOptions, warnings: list[str]) -> lis
     unused = [cell for at, cell in enumerate(header.cells) if cell.strip() and at not in fields.values()]
     if unused:
         warnings.append(f"These columns of the sample sheet are not used: {listed(unused)}.")
-    entries = records_of(described_rows(header, fields, warnings), options)
+    entries = records_of(described_rows(header, fields, warnings), options, warnings)
     if not entries:
         raise InputError("It has a header but no samples.")
     if fields["sample_id"] == fields.get("file_name"):

@@ -51,7 +51,7 @@ FIELD_OF = {heading: field for field, headings in SAMPLE_FIELDS.items() for head
 SAMPLE_DETAIL = re.compile(
     r"(body|birth|sample)?(weight|height|volume|amount)(k?g|c?m|[uµm]l)?|bmi(kgm2)?|gestationalage.*|dob|birthyear"
     r"|(plate|well|vial|tray|rack|box|visit|run|injection|row|study|site|group|family|case|record)"
-    r"(id|no|nr|num|number|position|code|name)?|.*barcode|position|index|unnamed\d+|nr|number|id|name"
+    r"(id|no|nr|num|number|position|code|name)?|.*barcode|position|index|unnamed\d+|number|id|name"
     r"|dilution(factor)?|osmolality|time(point)?|timestamp|day|week|month|year|date(time)?|dateof.+"
     r"|(birth|run|analysis|acquisition|injection|measurement|collection|received|report)(date|time|day)"
     r"|comments?|notes?|remarks?|description|operator|instrument|matrix|material|species|cohort|condition"
@@ -76,7 +76,14 @@ ANNOTATIONS = {
 }
 ANNOTATION_OF = {heading: kind for kind, headings in ANNOTATIONS.items() for heading in headings}
 
-SUMMARY = re.compile(r"mean|average|avg|median|total|sum|sd|stdev|std|stddev|cv|rsd|min|max|minimum|maximum|count")
+SUMMARY = re.compile(r"mean|average|avg|median|total|sum|sd|stdev|stddev|cv|rsd|min|max|minimum|maximum|count")
+# A row is left out by its name alone only where that cannot be a person's name or initials.
+SUMMARY_ROWS = frozenset(words("mean average avg median total totals sum stdev stddev rsd minimum maximum"))
+UNIT = re.compile(
+    r"|-|units?|[kmuµμnpf]?(mol|m|g|l)( ?/ ?[a-zµμ. ]+)?|%|ppm|counts?|cps|a\.?u\.?"
+    r"|area|min|s|sec|y|yrs?|years|days|da|m/z",
+    re.IGNORECASE,
+)
 
 # Columns that describe a feature or sum up its samples, and are therefore not samples.
 FEATURE_DETAIL = re.compile(
@@ -85,6 +92,7 @@ FEATURE_DETAIL = re.compile(
     r"|isotopes?|adducts?|pcgroup|peakgroup|usernotes|charge|polarity|(ion)?mode|ccs|ri|retentionindex|units?"
     r"|(neutral|exact|monoisotopic)mass(da)?|mw|(molecular|chemical)?formula|smiles|inchi(key)?|score|l?lo[dq]|uloq"
     r"|(kegg|pubchem|chebi|cas|chemspider|comp|chem|chemical|lipidmaps)(c?id)?|(super|sub)?(pathway|class)"
+    r"|maxfoldchange|(highest|lowest)mean|maximumabundance|minimumcv|anovap|identifications|chromatographicpeakwidthmin"
     r"|pathwaysortorder|platform|annotation|identification|comments?|notes?|description|index|unnamed\d+|no|nr"
 )
 

@@ -1,26 +1,25 @@
 """The worksheets of an XLSX file as grids."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
-from typing import IO, BinaryIO
+from typing import BinaryIO
+from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from outlierlab.app.reading.grid import Grid, Row
-from outlierlab.app.reading.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
 from outlierlab.app.reading.vocabulary import key
 from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.reading.workbook_size import check_workbook_size
 from outlierlab.models.errors import InputError
 
 DAMAGED = "The file is not an XLSX workbook, or it is damaged. Save it again as XLSX or CSV."
-ROW_END = re.compile(rb"</(?:[\w.-]+:)?row\s*>")
-ROW_NUMBER = re.compile(rb"""<(?:[\w.-]+:)?row\s[^<>]*?\br\s*=\s*["'](\d+)""")
-FILLED_CELL = re.compile(rb"""<(?:[\w.-]+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]+)(\d+)[^<>]*(?<!/)>""")
-CELL_END = re.compile(rb"</(?:[\w.-]+:)?c\s*>")
+DAMAGE = (
+    *(CalamineError, ExpatError, zipfile.BadZipFile, zlib.error),
+    *(EOFError, LookupError, OSError, OverflowError, RuntimeError, ValueError),
+)
 
 
 class Workbook:
@@ -28,7 +27,8 @@ class Workbook:
 
     def __init__(self, file: BinaryIO) -> None:
         with _refusing_damage():
-            _check_size(file)
+            with zipfile.ZipFile(file) as archive:
+                check_workbook_size(archive)
             file.seek(0)
             self._book = CalamineWorkbook.from_filelike(file)
         sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -69,42 +69,5 @@ def _refusing_damage() -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError):
+    except DAMAGE:
         raise InputError(DAMAGED) from None
-
-
-def _check_size(file: BinaryIO) -> None:
-    """Refuse a workbook that calamine could not hold: when it runs out of memory it ends the process."""
-    with zipfile.ZipFile(file) as archive:
-        names = {name.lower() for name in archive.namelist()}
-        if "xl/workbook.xml" not in names or names & {"content.xml", "xl/workbook.bin"}:
-            raise InputError(DAMAGED)
-        parts = archive.infolist()
-        check_limit(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES, "bytes when unpacked")
-        # zipfile fails on a part that is longer than it declares, so reading each one also proves the sizes above.
-        cells = 0
-        for part in parts:
-            with archive.open(part) as xml:
-                cells += _used_cells(xml)
-            check_limit(cells, MAX_WORKBOOK_CELLS, "cells in its worksheets, counting empty ones between the others")
-
-
-def _used_cells(xml: IO[bytes]) -> int:
-    """The size of the rectangle from A1 to the last filled cell. Cells and rows need not state their place."""
-    height = width = rows = 0
-    unfinished = b""
-    for block in iter(partial(xml.read, 2**22), b""):
-        *finished, unfinished = ROW_END.split(unfinished + block)
-        for row in finished:
-            rows = max([rows + 1, *map(int, ROW_NUMBER.findall(row))])
-            if filled := len(CELL_END.findall(row)):
-                places = FILLED_CELL.findall(row)
-                last = max((letters.upper() for letters, _ in places), key=lambda name: (len(name), name), default=b"")
-                column = reduce(lambda total, letter: total * 26 + letter - ord("@"), last[:8], 0)
-                width = max(width, column + filled - len(places))
-                height = max(height, rows, *map(int, {number for _, number in places}))
-        if not CELL_END.search(unfinished):
-            unfinished = unfinished[-(2**16) :]
-    if CELL_END.search(unfinished):
-        raise InputError(DAMAGED)
-    return height * width

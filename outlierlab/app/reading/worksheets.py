@@ -10,21 +10,22 @@ from outlierlab.app.reading.workbook import Workbook
 from outlierlab.models.errors import InputError
 
 # Metabolon delivers its raw areas beside scaled and imputed copies.
-RAW_AREAS = ("peakareadata", "origscale", "origscaledata")
+RAW_AREAS = ("peakarea", "origscale")
 
 
 def measurements_worksheet(book: Workbook, options: ReadOptions, warnings: list[str]) -> Grid:
     """The worksheet that the user names, or the only one that can be meant."""
-    if name := options.worksheet or book.find(*RAW_AREAS):
-        return book.grid(name)
-    filled = {name: grid for name in book.visible if (grid := book.grid(name)).head}
+    if options.worksheet:
+        return book.grid(options.worksheet)
+    raw = [name for name in book.visible if key(name).startswith(RAW_AREAS)]
+    filled = {name: grid for name in raw or book.visible if (grid := book.grid(name)).head}
     if not filled:
         raise InputError("The file is empty.")
     candidates = [name for name, grid in filled.items() if _has_measurements(grid)] or list(filled)
     candidates = [name for name in candidates if recognise(filled[name])] or candidates
     if len(candidates) > 1:
         raise InputError(f"Several worksheets hold a table: {listed(candidates)}. Name one in option worksheet.")
-    if others := [name for name in filled if name != candidates[0]]:
+    if others := [name for name in (book.visible if raw else filled) if name != candidates[0]]:
         warnings.append(f"Worksheet {quoted(candidates[0])} was read, and not {listed(others)}.")
     return filled[candidates[0]]
 

@@ -1,0 +1,83 @@
+"""Reading a CSV file against pandas.read_csv: CPU time, and peak memory against the size of the table.
+
+python benchmarks/reading.py [MEGABYTES]
+"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from outlierlab.app.reading import read_table
+
+BYTES_PER_VALUE = 9
+RUNS = 3
+
+
+class Case(NamedTuple):
+    name: str
+    columns: int
+    corner: str = "sample_id"
+    separator: str = ","
+    decimal: str = "."
+    missing: float = 0
+
+
+CASES = (
+    Case("samples in rows, wide", 10_000),
+    Case("samples in rows, tall", 1_000),
+    Case("samples in columns, wide", 2_000, "feature"),
+    Case("samples in columns, tall", 200, "feature"),
+    Case("samples in rows, 20% empty", 2_000, missing=0.2),
+    Case("samples in rows, decimal commas", 2_000, separator=";", decimal=","),
+)
+
+
+def write(case: Case, path: Path, megabytes: float) -> int:
+    """Write synthetic intensities, and return their size in memory."""
+    rng = np.random.default_rng(0)
+    rows = int(megabytes * 1e6 / BYTES_PER_VALUE / case.columns / (1 - case.missing * 0.9))
+    with path.open("w", encoding="utf-8") as file:
+        print(case.corner, *(f"c{column}" for column in range(case.columns)), sep=case.separator, file=file)
+        for row in range(rows):
+            values = rng.lognormal(9, 2, case.columns)
+            values[rng.random(case.columns) < case.missing] = np.nan
+            cells = (f"{case.separator}%.7g" * case.columns % tuple(values.tolist())).replace("nan", "")
+            print(f"r{row}{cells.replace('.', case.decimal)}", file=file)
+    return rows * case.columns * 8
+
+
+def measure(case: Case, path: Path, with_pandas: bool) -> tuple[float, int]:
+    """CPU seconds, and the bytes by which this process's peak memory grows."""
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    if with_pandas:
+        pd.read_csv(path, index_col=0, sep=case.separator, decimal=case.decimal)
+    else:
+        with path.open("rb") as file:
+            read_table(file)
+    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return time.process_time() - start, grown * (1 if sys.platform == "darwin" else 1024)
+
+
+def main(megabytes: float) -> None:
+    print("| Table | File, MB | Seconds | Time against pandas | Memory against the table |\n|---|---|---|---|---|")
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        path = Path(folder, "table.csv")
+        for case in CASES:
+            size = write(case, path, megabytes)
+            runs = [[fresh.submit(measure, case, path, way).result() for way in (False, True)] for _ in range(RUNS)]
+            (seconds, memory), (yardstick, _) = map(min, zip(*runs, strict=True))
+            figures = (
+                f"{path.stat().st_size / 1e6:.0f} | {seconds:.2f} | {seconds / yardstick:.2f} | {memory / size:.1f}"
+            )
+            print(f"| {case.name} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if len(sys.argv) > 1 else 100)
