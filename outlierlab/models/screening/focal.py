@@ -10,8 +10,8 @@ from outlierlab.models.screening.ridge import Ridge
 from outlierlab.models.screening.tails import Tails
 from outlierlab.models.table import Floats, Singles
 
-CLIP = 4  # Beyond this z, a feature no longer moves the prediction of the others.
-PENALTY = 0.1  # Per feature.
+CLIP = 3  # Beyond this z, a feature no longer moves the prediction of the others.
+PENALTY = 0.05  # Per feature.
 LOW_WEIGHT = 0.7  # A failed peak looks like a low value; few faults of measurement look like a high one.
 TOP = 3
 

@@ -73,10 +73,15 @@ class Screening:
 
         def combine(focal: Floats, squares: Floats) -> Floats:
             overall = standardise(np.sqrt(squares), np.sqrt(held_global))
-            return (1 - GLOBAL_WEIGHT) * standardise(focal, self.held_out.focal) + GLOBAL_WEIGHT * overall
+            return _soft_maximum(standardise(focal, self.held_out.focal), overall)
 
         held_out, scores = combine(self.held_out.focal, held_global), combine(batch.focal, batch_global)
         return Screened(held_out, scores, evidence.z, batch.drivers, projection)
+
+
+def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
+    """A weighted mean while the views agree, and nearly the larger one where they don't: either can raise a flag."""
+    return np.asarray(2 * np.logaddexp(focal / 2 + np.log(1 - GLOBAL_WEIGHT), overall / 2 + np.log(GLOBAL_WEIGHT)))
 
 
 def _summarise(evidence: Evidence, focal: Focal) -> tuple[_Summary, Singles]:

@@ -12,8 +12,8 @@ from outlierlab.models.table import Singles
 
 CLIP = 6
 VARIANCE_PRIOR = 8  # In samples: the weight of the typical feature in each feature's variance.
-SIDE_PRIOR = 10  # Of both sides in the variance of one.
-TAIL_PRIOR = 60  # Of all features in the tail of one.
+SIDE_PRIOR = 20  # Of both sides in the variance of one.
+TAIL_PRIOR = 40  # Of all features in the tail of one.
 TAIL_START = 2
 
 
@@ -47,7 +47,7 @@ class Tails:
         sums = _side_sums(excess, sides)
         pooled = (sums @ weights / (count @ weights + 1))[:, None]
         # Drugs and food are absent from most people and wild in the rest.
-        heaviness = 0.02 + 4 * (sums + TAIL_PRIOR * pooled) / (count + TAIL_PRIOR) + (1 - rate) / 2
+        heaviness = 0.01 + 5 * (sums + TAIL_PRIOR * pooled) / (count + TAIL_PRIOR) + (1 - rate) / 2
         return cls(variance, np.asarray(1 / heaviness), weights, usual)
 
     def surprise(self, residuals: Singles) -> tuple[Singles, Singles]:
