@@ -142,11 +142,14 @@ def test_an_empty_sample_gets_a_reason_and_injections_that_are_no_person_get_not
 
 
 def test_whole_batches_are_held_out():
-    rng = np.random.default_rng(0)
-    values = healthy(300, 60) + np.repeat(0.5 * rng.standard_normal((20, 60)), 15, axis=0)
-    fitted = fit_reference(table(values[:120], batch=[str(row // 15) for row in range(120)]), Settings())
-    flags = [field(score_batch(fitted, table(batch)), "flag") for batch in np.split(values[120:], 12)]
-    assert np.mean(flags) < 0.1
+    def false_flags(seed, **labels):
+        shifts = 0.5 * np.random.default_rng(seed).standard_normal((20, 60))
+        values = healthy(200, 60, seed + 100) + np.repeat(shifts, 10, axis=0)
+        fitted = fit_reference(table(values[:100], **labels), Settings())
+        return field(score_batch(fitted, table(values[100:])), "flag").mean()
+
+    assert np.mean([false_flags(seed, batch=[str(row // 10) for row in range(100)]) for seed in range(8)]) < 0.08
+    assert false_flags(0) > 0.2
 
 
 @pytest.mark.parametrize(("alpha", "needed"), [(0.05, 19), (0.01, 99)])
