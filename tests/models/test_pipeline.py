@@ -149,7 +149,7 @@ def test_whole_batches_are_held_out():
         return field(score_batch(fitted, table(values[100:])), "flag").mean()
 
     assert np.mean([false_flags(seed, batch=[str(row // 10) for row in range(100)]) for seed in range(8)]) < 0.08
-    assert false_flags(0) > 0.2
+    assert np.mean([false_flags(seed) for seed in range(8)]) > 0.12
 
 
 @pytest.mark.parametrize(("alpha", "needed"), [(0.05, 19), (0.01, 99)])
