@@ -11,12 +11,14 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 
 from outlierlab import __version__
 from outlierlab.app import health, problems
+from outlierlab.app.audit import routes as audit
 from outlierlab.app.batches import json_routes
 from outlierlab.app.batches import routes as batches
 from outlierlab.app.body_limit import BodyLimit
 from outlierlab.app.cohorts import routes as cohorts
 from outlierlab.app.deliveries import routes as deliveries
 from outlierlab.app.detectors import routes as detectors
+from outlierlab.app.erasure import routes as erasure
 from outlierlab.app.feed import routes as feed
 from outlierlab.app.fhir import routes as fhir
 from outlierlab.app.hl7 import routes as hl7
@@ -32,7 +34,7 @@ from outlierlab.app.web import routes as web
 FEATURES = (
     *(cohorts, batches, json_routes, results, detectors, validations, scans),
     *(orders, hl7, fhir, deliveries, feed),
-    *(keys, health, web),
+    *(keys, audit, erasure, health, web),
 )
 
 

@@ -33,11 +33,22 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 @contextmanager
-def transaction() -> Iterator[Session]:
+def transaction(actor: str = "(service)") -> Iterator[Session]:
     """A session that commits when the block ends and rolls back if it raises."""
-    with Session(engine(), expire_on_commit=False) as session:
+    with Session(engine(), expire_on_commit=False, info={"actor": actor}) as session:
         yield session
+        session.add_all(session.info.get("last", []))
         session.commit()
+
+
+def actor(session: Session) -> str:
+    """The name of the key on whose behalf the session acts."""
+    return str(session.info["actor"])
+
+
+def add_at_commit(session: Session, row: object) -> None:
+    """Add a row as late as possible, so that a read does not hold SQLite's write lock while its answer is built."""
+    session.info.setdefault("last", []).append(row)
 
 
 def take_write_turn(session: Session) -> None:
@@ -52,6 +63,13 @@ def take_write_turn(session: Session) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(WRITE_LOCK)))
     elif not driver.in_transaction:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def empty_write_ahead_log() -> None:
+    """SQLite overwrites deleted rows in its file, but its log keeps their earlier pages until it is emptied."""
+    if engine().dialect.name == "sqlite":
+        with engine().connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def migrate() -> None:

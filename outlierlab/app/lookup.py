@@ -1,12 +1,13 @@
-"""Finding rows: one by its id, or a page of many."""
+"""Finding rows: one by its id, or a page of many from a period."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, Field
-from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
+from pydantic import AwareDatetime, BaseModel, Field
+from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy.orm import Mapped, Session
 
 from outlierlab.app.columns import PublicRecord, Record
 from outlierlab.app.errors import NotFoundError
@@ -14,6 +15,8 @@ from outlierlab.app.errors import NotFoundError
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Record)
 PublicRow = TypeVar("PublicRow", bound=PublicRecord)
+# The bounds keep a time representable in UTC.
+Time = Annotated[AwareDatetime, Field(gt=datetime(1000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 
 
 class Page(BaseModel, Generic[Item]):
@@ -25,6 +28,14 @@ class Page(BaseModel, Generic[Item]):
 class Paging:
     cursor: str | None = None
     limit: int = 100
+
+
+class Period(BaseModel):
+    since: Time | None = Field(default=None, description="At or after this time.")
+    until: Time | None = Field(default=None, description="Before this time.")
+
+    def covers(self, column: Mapped[datetime]) -> list[ColumnElement[bool]]:
+        return [*([column >= self.since] if self.since else []), *([column < self.until] if self.until else [])]
 
 
 def find(session: Session, table: type[PublicRow], id: str) -> PublicRow:

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import DataError, OperationalError
+from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from starlette.exceptions import HTTPException
 
 from outlierlab.app.errors import ConflictError, NotFoundError
@@ -39,6 +39,8 @@ def explain(error: Exception) -> tuple[int, str]:
             return 404, str(error)
         case ConflictError():
             return 409, str(error)
+        case IntegrityError():
+            return 409, "Something that this request needs was changed or erased meanwhile. Try again."
         case DataError():
             return 422, "A value can't be stored: it holds a NUL character or is out of range."
         case OperationalError():
@@ -57,7 +59,7 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
 
 def answer_with_problems(app: FastAPI) -> None:
     expected = (HTTPException, RequestValidationError, InputError, NotFoundError, ConflictError)
-    for kind in (*expected, DataError, OperationalError, Exception):
+    for kind in (*expected, DataError, IntegrityError, OperationalError, Exception):
         app.add_exception_handler(kind, _answer)
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 from sqlalchemy.orm import Session
 
 from outlierlab.app.database import transaction
 from outlierlab.app.lookup import Paging
 
 
-def _session() -> Iterator[Session]:
-    with transaction() as session:
+def _session(request: Request) -> Iterator[Session]:
+    with transaction(request.user.display_name) as session:
         yield session
 
 

@@ -6,14 +6,18 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from outlierlab import __version__
+from outlierlab.app.audit.service import record
 from outlierlab.app.batches.scoring import score_stored_batch
 from outlierlab.app.batches.tables import Batch
+from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.columns import now
 from outlierlab.app.database import take_write_turn, transaction
 from outlierlab.app.jobs import fitting
 from outlierlab.app.jobs.queue import MAX_RECOVERIES, Queue, job
 from outlierlab.app.lookup import find
-from outlierlab.app.results.service import store_results
+from outlierlab.app.results.release import release_batch
+from outlierlab.app.results.schemas import Release
+from outlierlab.app.results.succession import store_results
 from outlierlab.models.errors import InputError
 from outlierlab.models.outcome import ScoredBatch
 
@@ -54,16 +58,20 @@ def _start(batch_id: str) -> bool:
 def _finish(batch_id: str, numbers: list[int], scored: ScoredBatch) -> None:
     with transaction() as session:
         if batch := _unfinished(session, batch_id):
-            flags = [verdict.flag for verdict in scored.verdicts.values()]
+            # Other settings than the cohort's are the uploader's choice, which no reviewer has approved.
+            routine = batch.settings == batch.version.settings and not batch.rescored_from
             batch.state, batch.finished_at, batch.software_version = "done", now(), __version__
             batch.report, batch.settings = scored.report, scored.report.settings
             batch.warnings = [*batch.warnings, *scored.report.warnings]
             batch.held_reason = scored.report.held_reason
-            batch.n_results, batch.n_flagged, batch.n_unjudged = len(flags), flags.count(True), flags.count(None)
-            store_results(session, batch, numbers, scored)
+            results = store_results(session, batch, numbers, scored)
+            record(session, "batch.score", batch.id)
+            if routine and find_version(session, batch.cohort).auto_release and not batch.held_reason:
+                release_batch(session, batch.id, Release(results=[row.id for row in results if row.flag is False]))
 
 
 def _fail(batch_id: str, reason: str) -> None:
     with transaction() as session:
         if batch := _unfinished(session, batch_id):
             batch.state, batch.finished_at, batch.error = "failed", now(), reason
+            record(session, "batch.fail", batch.id)

@@ -7,11 +7,12 @@ from outlierlab.app.batches.schemas import BatchSummary, BatchView, RescoreReque
 from outlierlab.app.batches.tables import Batch, BatchState
 from outlierlab.app.batches.waiting import submit_and_wait
 from outlierlab.app.errors import ConflictError
-from outlierlab.app.keys.access import Analyst, Viewer
+from outlierlab.app.keys.access import Analyst, Reviewer, Viewer
 from outlierlab.app.lookup import Page, find
 from outlierlab.app.requests import Database, PageQuery
 from outlierlab.app.results.export import results_csv
-from outlierlab.app.results.schemas import ResultView
+from outlierlab.app.results.release import release_batch
+from outlierlab.app.results.schemas import Release, ResultView
 from outlierlab.app.results.service import batch_results
 from outlierlab.app.uploads.forms import FilesForm, SettingsForm
 
@@ -40,9 +41,8 @@ async def upload_batch(
 ) -> BatchView:
     """Score a batch against the cohort's newest version. `settings` apply to this batch alone."""
     return await submit_and_wait(
-        lambda session: service.submit_batch(
-            session, name, files, changes, idempotency_key=idempotency_key, by=caller.name
-        ),
+        caller,
+        lambda session: service.submit_batch(session, name, files, changes, idempotency_key=idempotency_key),
         wait,
         response,
     )
@@ -59,19 +59,33 @@ async def rescore_batch(
 ) -> BatchView:
     """Score the same upload as a new batch, with other settings or another cohort version. Earlier results stay."""
     return await submit_and_wait(
+        caller,
         lambda session: service.rescore_batch(
-            session, find(session, Batch, id), asked, idempotency_key=idempotency_key, by=caller.name
+            session, find(session, Batch, id), asked, idempotency_key=idempotency_key
         ),
         wait,
         response,
     )
 
 
+@router.post("/batches/{id}/release")
+def release_results(
+    _: Reviewer, session: Database, id: str, asked: Annotated[Release, Body(default_factory=Release)]
+) -> BatchView:
+    """Make the batch's results final, or the chosen ones, and send them to every destination."""
+    return service.show_batch(session, release_batch(session, id, asked))
+
+
 @router.get("/batches")
 def list_batches(
-    _: Viewer, session: Database, paging: PageQuery, cohort: str | None = None, state: BatchState | None = None
+    _: Viewer,
+    session: Database,
+    paging: PageQuery,
+    cohort: str | None = None,
+    state: BatchState | None = None,
+    waiting: Annotated[bool, Query(description="Only those with results to review.")] = False,
 ) -> Page[BatchSummary]:
-    return service.list_batches(session, paging, cohort=cohort, state=state)
+    return service.list_batches(session, paging, cohort=cohort, state=state, waiting=waiting)
 
 
 @router.get("/batches/{id}")

@@ -6,6 +6,7 @@ from outlierlab.app.batches.tables import BatchState
 from outlierlab.app.reading import FeatureMatch
 from outlierlab.app.results.schemas import Provenance, ResultView
 from outlierlab.app.settings import SettingChanges
+from outlierlab.app.text import Remark
 from outlierlab.models.outcome import BatchReport
 
 
@@ -19,9 +20,11 @@ class BatchSummary(Provenance):
     created_by: str
     finished_at: datetime | None
     rescored_from: str | None = Field(description="The batch that this one scores again.")
+    rescore_reason: str | None
     n_results: int | None
     n_flagged: int | None
     n_unjudged: int | None
+    n_waiting: int | None = Field(description="Results that wait for a reviewer.")
 
 
 class BatchView(BatchSummary):
@@ -33,6 +36,7 @@ class BatchView(BatchSummary):
 class RescoreRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    reason: Remark | None = Field(default=None, description="Needed once a result of the upload is released.")
     cohort_version: int | None = Field(default=None, ge=1, le=10**9, description="The newest by default.")
     settings: SettingChanges = Field(
         default={}, description="Changes to that version's settings.", examples=[{"detector": "mahalanobis"}]

@@ -4,6 +4,7 @@ import json
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.audit.service import record
 from outlierlab.app.batches.admission import admit
 from outlierlab.app.batches.jobs import score_batch_job
 from outlierlab.app.batches.schemas import BatchSummary, BatchView, RescoreRequest
@@ -11,9 +12,11 @@ from outlierlab.app.batches.scoring import load_batch_table
 from outlierlab.app.batches.tables import Batch, BatchState
 from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.cohorts.tables import CohortVersion
-from outlierlab.app.database import take_write_turn
+from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.lookup import Page, Paging, newest_first
+from outlierlab.app.orders.service import fill_from_orders
 from outlierlab.app.results.service import batch_results
+from outlierlab.app.results.tables import Change, Result
 from outlierlab.app.settings import SettingChanges, change_settings
 from outlierlab.app.uploads.service import Files, new_upload
 from outlierlab.app.uploads.tables import Upload
@@ -23,32 +26,33 @@ from outlierlab.models.table import Table
 
 
 def submit_batch(
-    session: Session, cohort: str, files: Files, changes: SettingChanges, *, idempotency_key: str | None, by: str
+    session: Session, cohort: str, files: Files, changes: SettingChanges, *, idempotency_key: str | None
 ) -> Batch:
     """Store an upload together with the job that scores it against the cohort's newest version."""
     version = find_version(session, cohort)
     request = _sha256([cohort, files.sha256, files.sheet_sha256, files.options.model_dump(mode="json"), changes])
     if earlier := _answered_before(session, idempotency_key, request):
         return earlier
-    reading = files.read()
+    reading = fill_from_orders(session, files.read())
     upload, measurements = new_upload(files, reading)
-    batch = _enqueue(session, _draft(version, upload, reading.table, changes, by), idempotency_key, request)
+    batch = _enqueue(session, _draft(version, upload, reading.table, changes), idempotency_key, request)
     if batch.upload is upload:
         session.add_all(measurements)
     return batch
 
 
-def rescore_batch(
-    session: Session, earlier: Batch, asked: RescoreRequest, *, idempotency_key: str | None, by: str
-) -> Batch:
+def rescore_batch(session: Session, earlier: Batch, asked: RescoreRequest, *, idempotency_key: str | None) -> Batch:
     """Score a batch's upload again, as a new batch."""
+    released = select(Change).filter_by(published=True).join(Result).join(Batch)
+    if not asked.reason and session.scalar(released.where(Batch.upload_number == earlier.upload_number).limit(1)):
+        raise InputError("reason: results of this upload have been released, so say why they are to be corrected.")
     version = find_version(session, earlier.cohort, asked.cohort_version)
-    draft = _draft(version, earlier.upload, load_batch_table(session, earlier)[1], asked.settings, by)
-    draft.rescored_from = earlier.id
+    draft = _draft(version, earlier.upload, load_batch_table(session, earlier)[1], asked.settings)
+    draft.rescored_from, draft.rescore_reason = earlier.id, asked.reason
     return _enqueue(session, draft, idempotency_key, _sha256([earlier.id, asked.model_dump()]))
 
 
-def _draft(version: CohortVersion, upload: Upload, table: Table, changes: SettingChanges, by: str) -> Batch:
+def _draft(version: CohortVersion, upload: Upload, table: Table, changes: SettingChanges) -> Batch:
     settings = change_settings(version.settings, changes)
     if settings.scale != version.settings.scale:
         raise InputError(
@@ -62,7 +66,6 @@ def _draft(version: CohortVersion, upload: Upload, table: Table, changes: Settin
         settings=settings,
         feature_match=matched.report,
         warnings=[*upload.warnings, *matched.warnings],
-        created_by=by,
     )
 
 
@@ -71,9 +74,10 @@ def _enqueue(session: Session, draft: Batch, idempotency_key: str | None, reques
     if earlier := _answered_before(session, idempotency_key, request):
         return earlier
     draft.idempotency_sha256 = _sha256(idempotency_key) if idempotency_key else None
-    draft.request_sha256 = request
+    draft.request_sha256, draft.created_by = request, actor(session)
     session.add(draft)
     session.flush()
+    record(session, "batch.rescore" if draft.rescored_from else "batch.upload", draft.id)
     score_batch_job.enqueue(session, draft.id)
     return draft
 
@@ -99,7 +103,12 @@ def show_batch(session: Session, batch: Batch) -> BatchView:
 
 
 def list_batches(
-    session: Session, paging: Paging, *, cohort: str | None = None, state: BatchState | None = None
+    session: Session,
+    paging: Paging,
+    *,
+    cohort: str | None = None,
+    state: BatchState | None = None,
+    waiting: bool = False,
 ) -> Page[BatchSummary]:
     """Batches without their results."""
     query = select(Batch)
@@ -107,4 +116,6 @@ def list_batches(
         query = query.where(Batch.version.has(name=cohort))
     if state is not None:
         query = query.filter_by(state=state)
+    if waiting:
+        query = query.where(Batch.n_waiting > 0)
     return newest_first(session, query, paging, BatchSummary.model_validate)

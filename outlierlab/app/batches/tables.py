@@ -22,6 +22,7 @@ class Batch(PublicRecord):
     upload_number: Mapped[int] = mapped_column(ForeignKey(Upload.number), index=True)
     version_number: Mapped[int] = mapped_column(ForeignKey(CohortVersion.number), index=True)
     rescored_from: Mapped[str | None]
+    rescore_reason: Mapped[str | None]
     created_by: Mapped[str]
     # Hashes, because a caller may well build its key from a patient id.
     idempotency_sha256: Mapped[str | None] = mapped_column(unique=True)
@@ -38,6 +39,7 @@ class Batch(PublicRecord):
     n_results: Mapped[int | None]
     n_flagged: Mapped[int | None]
     n_unjudged: Mapped[int | None]
+    n_waiting: Mapped[int | None] = mapped_column(index=True)
     feature_match: Mapped[FeatureMatch] = mapped_column(Document(FeatureMatch), deferred=True)
     report: Mapped[BatchReport | None] = mapped_column(Document(BatchReport), deferred=True)
 

@@ -13,14 +13,17 @@ from outlierlab.app.batches.schemas import BatchView
 from outlierlab.app.batches.service import show_batch
 from outlierlab.app.batches.tables import Batch
 from outlierlab.app.database import transaction
+from outlierlab.app.keys.access import Caller
 from outlierlab.app.lookup import find
 
 
-async def submit_and_wait(submit: Callable[[Session], Batch], seconds: float, response: Response) -> BatchView:
+async def submit_and_wait(
+    caller: Caller, submit: Callable[[Session], Batch], seconds: float, response: Response
+) -> BatchView:
     """Commit the batch, then wait for it without holding a thread or a connection."""
 
     def commit() -> str:
-        with transaction() as session:
+        with transaction(caller.name) as session:
             return submit(session).id
 
     batch_id = await run_in_threadpool(commit)
@@ -28,7 +31,7 @@ async def submit_and_wait(submit: Callable[[Session], Batch], seconds: float, re
     # Any worker on any machine may score it, so ask the database: often at first, so that waiting adds about a tenth.
     while (waited := time.monotonic() - start) < seconds and not await run_in_threadpool(_is_finished, batch_id):
         await asyncio.sleep(min(max(waited / 10, 0.005), 0.5))
-    view = await run_in_threadpool(_show, batch_id)
+    view = await run_in_threadpool(_show, caller, batch_id)
     response.status_code = 201 if view.finished_at else 202
     response.headers["Location"] = f"/v1/batches/{batch_id}"
     return view
@@ -39,6 +42,6 @@ def _is_finished(batch_id: str) -> bool:
         return session.scalar(select(Batch.finished_at).filter_by(id=batch_id)) is not None
 
 
-def _show(batch_id: str) -> BatchView:
-    with transaction() as session:
+def _show(caller: Caller, batch_id: str) -> BatchView:
+    with transaction(caller.name) as session:
         return show_batch(session, find(session, Batch, batch_id))

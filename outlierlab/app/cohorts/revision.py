@@ -5,14 +5,17 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.audit.service import record
 from outlierlab.app.batches.admission import admit
 from outlierlab.app.cohorts.reference import in_version, reference_table, review_reference
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.columns import new_id
-from outlierlab.app.database import take_write_turn
+from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.jobs import fitting
+from outlierlab.app.orders.service import fill_from_orders
 from outlierlab.app.reading.limits import check_size
+from outlierlab.app.results.outcomes import confirmed_normals
 from outlierlab.app.settings import SettingChanges, change_settings
 from outlierlab.app.uploads.service import Files, as_sample, as_table, load_measurements, new_upload
 from outlierlab.app.uploads.tables import Measurement
@@ -21,12 +24,14 @@ from outlierlab.models.settings import Settings
 from outlierlab.models.table import Table
 
 
-def create_cohort(session: Session, name: str, files: Files, changes: SettingChanges, *, by: str) -> CohortVersion:
+def create_cohort(
+    session: Session, name: str, files: Files, changes: SettingChanges, *, auto_release: bool = False
+) -> CohortVersion:
     """Store a table of normal samples as version 1."""
     settings = change_settings(Settings(), changes)
-    draft = CohortVersion(name=name, version=1, created_by=by, change="Created.", settings=settings)
+    draft = CohortVersion(name=name, version=1, change="Created.", settings=settings, auto_release=auto_release)
     _require_next(session, draft)
-    reading = files.read()
+    reading = fill_from_orders(session, files.read())
     draft.warnings = reading.warnings
     return _fit_and_store(session, draft, new_upload(files, reading)[1], reading.table)
 
@@ -38,7 +43,7 @@ def revise_cohort(
     add: Sequence[Measurement] = (),
     remove: Collection[str] = (),
     changes: SettingChanges,
-    by: str,
+    auto_release: bool | None = None,
 ) -> CohortVersion:
     """Make the version after `base`. It keeps the features of version 1."""
     settings = change_settings(base.settings, changes)
@@ -53,6 +58,9 @@ def revise_cohort(
     check_size(len(kept) + len(add), base.n_features)
 
     changed = [f"{name} to {value}" for name, value in settings if value != getattr(base.settings, name)]
+    auto_release = base.auto_release if auto_release is None else auto_release
+    if auto_release != base.auto_release:
+        changed.append(f"automatic release {'on' if auto_release else 'off'}")
     parts = [
         f"Added {len(add)} samples." if add else "",
         f"Removed {len(members) - len(kept)} samples." if remove else "",
@@ -63,7 +71,7 @@ def revise_cohort(
     draft = CohortVersion(
         name=base.name,
         version=base.version + 1,
-        created_by=by,
+        auto_release=auto_release,
         change=" ".join(filter(None, parts)),
         settings=settings,
         warnings=_admit(base, add),
@@ -71,6 +79,15 @@ def revise_cohort(
     # In the order of storing, as it will be loaded: rows that are not stored yet come last.
     rows = sorted([*kept, *add], key=lambda row: row.number or float("inf"))
     return _fit_and_store(session, draft, rows, reference_table(rows, base.features))
+
+
+def new_confirmed_normals(session: Session, base: CohortVersion) -> list[Measurement]:
+    """The confirmed normals that no version of the cohort has held: one that was removed stays out."""
+    held = select(Measurement.sample_id).join(Member).where(Member.version.has(name=base.name))
+    known = set(session.scalars(held.distinct()))
+    if normals := [row for row in confirmed_normals(session, base.name) if row.sample_id not in known]:
+        return normals
+    raise InputError("No sample has been confirmed as normal that the cohort has not had.")
 
 
 def _people(measurements: Sequence[Measurement]) -> set[str]:
@@ -99,7 +116,7 @@ def _require_next(session: Session, draft: CohortVersion) -> None:
 
 def _fit_and_store(session: Session, draft: CohortVersion, rows: Sequence[Measurement], table: Table) -> CohortVersion:
     """Fit first, so that a reference that can't be used is never stored and no writer waits for the fit."""
-    draft.fit_key = new_id()
+    draft.fit_key, draft.created_by = new_id(), actor(session)
     review = fitting.batches.run(review_reference, draft.fit_key, table, draft.settings)
     draft.settings, draft.profile = review.settings, review.profile
     draft.warnings = [*draft.warnings, *review.warnings]
@@ -113,4 +130,5 @@ def _fit_and_store(session: Session, draft: CohortVersion, rows: Sequence[Measur
         Member(version=draft, measurement=row, suspect=review.suspects.get(n)) for n, row in enumerate(rows)
     )
     session.flush()
+    record(session, "cohort.create" if draft.version == 1 else "cohort.revise", draft.id)
     return draft

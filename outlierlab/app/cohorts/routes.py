@@ -6,25 +6,30 @@ from outlierlab.app.cohorts import revision, service
 from outlierlab.app.cohorts.schemas import NAME_PATTERN, CohortSummary, CohortView, MemberView
 from outlierlab.app.keys.access import Reviewer, Viewer
 from outlierlab.app.lookup import Page
+from outlierlab.app.orders.service import fill_from_orders
 from outlierlab.app.requests import Database, PageQuery
 from outlierlab.app.uploads.forms import FilesForm, OptionalFilesForm, SettingsForm
 from outlierlab.app.uploads.service import new_upload
 
 router = APIRouter(prefix="/v1/cohorts", tags=["cohorts"])
 
+AUTO_RELEASE = "Release unflagged results of batches that pass QC, without a reviewer."
 Version = Annotated[int | None, Query(ge=1, le=10**9, description="The newest by default.")]
 
 
 @router.post("", status_code=201)
 def create_cohort(
-    caller: Reviewer,
+    _: Reviewer,
     session: Database,
     name: Annotated[str, Form(pattern=NAME_PATTERN, examples=["plasma"])],
     files: FilesForm,
     changes: SettingsForm,
+    auto_release: Annotated[bool, Form(description=AUTO_RELEASE)] = False,
 ) -> CohortView:
     """Store normal samples as a reference. The cohort is ready to use when this answers."""
-    return service.show_version(session, revision.create_cohort(session, name, files, changes, by=caller.name))
+    return service.show_version(
+        session, revision.create_cohort(session, name, files, changes, auto_release=auto_release)
+    )
 
 
 @router.get("")
@@ -51,15 +56,20 @@ def list_versions(_: Viewer, session: Database, name: str, paging: PageQuery) ->
 
 @router.post("/{name}/versions", status_code=201)
 def revise_cohort(
-    caller: Reviewer,
+    _: Reviewer,
     session: Database,
     name: str,
     files: OptionalFilesForm,
     changes: SettingsForm,
     remove: Annotated[list[str], Form(default_factory=list, description="A sample id; repeat it for more.")],
+    confirmed_normals: Annotated[bool, Form(description="Add the samples whose outcome is normal.")] = False,
+    auto_release: Annotated[bool | None, Form(description=AUTO_RELEASE)] = None,
 ) -> CohortView:
     """Make a new version: add the samples of `file`, remove samples, change settings, or all three."""
     base = service.find_version(session, name)
-    add = new_upload(files, files.read())[1] if files else []
-    revised = revision.revise_cohort(session, base, add=add, remove=set(remove), changes=changes, by=caller.name)
+    add = new_upload(files, fill_from_orders(session, files.read()))[1] if files else []
+    add += revision.new_confirmed_normals(session, base) if confirmed_normals else []
+    revised = revision.revise_cohort(
+        session, base, add=add, remove=set(remove), changes=changes, auto_release=auto_release
+    )
     return service.show_version(session, revised)

@@ -12,6 +12,7 @@ NAME_PATTERN = r"^\w([\w .+-]{0,78}[\w+])?$"
 class CohortSummary(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
+    id: str = Field(description="Of this version, as the audit trail names it.")
     name: str = Field(examples=["plasma"])
     version: int = Field(examples=[1])
     created_at: datetime
@@ -20,6 +21,7 @@ class CohortSummary(BaseModel):
     n_samples: int = Field(description="Reference samples, without QC and blank injections.", examples=[120])
     n_features: int = Field(examples=[663])
     settings: Settings
+    auto_release: bool
     warnings: list[str]
 
 

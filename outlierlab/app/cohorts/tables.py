@@ -20,6 +20,7 @@ class CohortVersion(PublicRecord):
     created_by: Mapped[str]
     change: Mapped[str]
     settings: Mapped[Settings] = mapped_column(Document(Settings))
+    auto_release: Mapped[bool]
     n_samples: Mapped[int]
     n_features: Mapped[int]
     warnings: Mapped[list[str]] = mapped_column(Document(list[str]))
@@ -33,7 +34,9 @@ class Member(Base):
     __tablename__ = "cohort_members"
 
     version_number: Mapped[int] = mapped_column(ForeignKey(CohortVersion.number), primary_key=True)
-    measurement_number: Mapped[int] = mapped_column(ForeignKey(Measurement.number), primary_key=True, index=True)
+    measurement_number: Mapped[int] = mapped_column(
+        ForeignKey(Measurement.number, ondelete="CASCADE"), primary_key=True, index=True
+    )
     suspect: Mapped[Suspect | None] = mapped_column(Document(Suspect))
 
     version: Mapped[CohortVersion] = relationship()

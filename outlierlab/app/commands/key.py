@@ -17,7 +17,7 @@ def _database() -> Iterator["Session"]:
     from outlierlab.app.database import migrate, transaction
 
     migrate()
-    with transaction() as session:
+    with transaction("(command line)") as session:
         yield session
 
 

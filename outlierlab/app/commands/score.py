@@ -33,8 +33,7 @@ def score(
 
     from outlierlab.app.batches.admission import admit
     from outlierlab.app.config import config
-    from outlierlab.app.results.export import results_csv
-    from outlierlab.app.results.schemas import SampleVerdict
+    from outlierlab.app.results.export import SampleVerdict, results_csv
     from outlierlab.app.settings import change_settings
     from outlierlab.models.pipeline import fit_reference, score_batch
     from outlierlab.models.settings import Settings

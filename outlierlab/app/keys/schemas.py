@@ -8,7 +8,8 @@ from outlierlab.app.keys.roles import Role
 class KeyRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    name: str = Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$", examples=["lims"])
+    # Names in brackets are kept for actors without a key.
+    name: str = Field(max_length=100, pattern=r"^[^(\x00-\x1f][^\x00-\x1f]*$", examples=["lims"])
     role: Role
 
 

@@ -4,6 +4,7 @@ import secrets
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.audit.service import record
 from outlierlab.app.columns import now
 from outlierlab.app.database import take_write_turn
 from outlierlab.app.errors import ConflictError, NotFoundError
@@ -27,6 +28,7 @@ def create_key(session: Session, request: KeyRequest) -> NewKey:
     key = Key(name=request.name, role=request.role, sha256=_digest(secret))
     session.add(key)
     session.flush()
+    record(session, "key.create", key.id)
     return NewKey(**KeyView.model_validate(key).model_dump(), key=secret)
 
 
@@ -55,4 +57,5 @@ def revoke_key(session: Session, name: str) -> KeyView:
     if key is None:
         raise NotFoundError(f'There is no key named "{name}".')
     key.revoked_at = key.revoked_at or now()
+    record(session, "key.revoke", key.id)
     return KeyView.model_validate(key)

@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from outlierlab.app.reading.writing import write_csv
-from outlierlab.app.results.schemas import SampleVerdict
-from outlierlab.models.outcome import TopFeature
+from outlierlab.models.outcome import TopFeature, Verdict
 
 COLUMNS = (
     *("sample_id", "patient_id", "score", "threshold", "p_value", "flag", "reason", "top_features", "notes"),
-    *("status", "order_id", "id", "batch_id", "cohort", "cohort_version", "detector", "input_sha256"),
+    *("status", "current", "order_id", "id", "batch_id", "cohort", "cohort_version", "detector", "input_sha256"),
     "software_version",
 )
+
+
+class SampleVerdict(Verdict):
+    """What a result has even without a database."""
+
+    sample_id: str = Field(examples=["S17"])
+    patient_id: str = Field(examples=["P4"])
 
 
 def results_csv(results: Sequence[SampleVerdict], kind: type[SampleVerdict]) -> str:

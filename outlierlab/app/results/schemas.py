@@ -1,9 +1,12 @@
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from outlierlab.models.outcome import Verdict
+from outlierlab.app.lookup import Period
+from outlierlab.app.results.export import SampleVerdict
+from outlierlab.app.results.tables import ChangeKind, OutcomeKind, Status
+from outlierlab.app.text import Line, Remark
 from outlierlab.models.settings import Settings
 
 
@@ -19,9 +22,34 @@ class Provenance(BaseModel):
     software_version: str | None
 
 
-class SampleVerdict(Verdict):
-    sample_id: str = Field(examples=["S17"])
-    patient_id: str = Field(examples=["P4"])
+class ChangeView(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    kind: ChangeKind
+    created_by: str
+    created_at: datetime
+    reason: str | None
+    comment: str | None
+
+
+class OutcomeRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", from_attributes=True)
+
+    kind: OutcomeKind
+    diagnosis: Line | None = Field(default=None, examples=["phenylketonuria"])
+    comment: Remark | None = None
+
+    @model_validator(mode="after")
+    def _diagnosis_goes_with_confirmed(self) -> Self:
+        if (self.kind == "confirmed") != (self.diagnosis is not None):
+            raise ValueError("a confirmed outcome needs a diagnosis, and no other takes one")
+        return self
+
+
+class OutcomeView(OutcomeRequest):
+    created_by: str
+    created_at: datetime
 
 
 class ResultView(Provenance, SampleVerdict):
@@ -30,14 +58,38 @@ class ResultView(Provenance, SampleVerdict):
     order_id: str | None
     collected_at: datetime | None
     created_at: datetime
-    status: Literal["preliminary"]
     detector: str = Field(examples=["screen"])
+    status: Status
+    current: bool = Field(description="Whether this is the result that holds for its sample now.")
+    supersedes: str | None = Field(description="The result that this one replaces, or will on its release.")
+    superseded_by: str | None
+    history: list[ChangeView] = Field(description="Its release and withdrawal: who, when and why.")
+    outcome: OutcomeView | None
 
 
-class ResultSearch(BaseModel):
+class ResultSearch(Period):
     batch_id: str | None = None
     sample_id: str | None = None
     patient_id: str | None = None
     flag: Literal["true", "false", "null"] | None = Field(default=None, description="`null`: not judged.")
-    since: AwareDatetime | None = Field(default=None, description="Scored at or after this time.")
-    until: AwareDatetime | None = Field(default=None, description="Scored before this time.")
+    status: Status | None = None
+    current: bool | None = None
+
+
+class Release(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    results: list[Line] | None = Field(default=None, description="Result ids; by default all that are waiting.")
+    comment: Remark | None = None
+    reason: Remark | None = Field(default=None, description="Why a batch held by QC is released.")
+
+
+class Withdrawal(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: Remark = Field(examples=["The tube was mislabelled."])
+
+
+class PatientCorrection(Withdrawal):
+    patient_id: Line = Field(description="The right patient.", examples=["P5"])
+    order_id: Line | None = Field(default=None, description="The right order, if that was wrong too.")

@@ -1,71 +1,51 @@
-from collections.abc import Sequence
+"""Reading results. Every read is audited."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.audit.service import record
 from outlierlab.app.batches.tables import Batch
 from outlierlab.app.lookup import Page, Paging, find, newest_first
 from outlierlab.app.results.schemas import Provenance, ResultSearch, ResultView
 from outlierlab.app.results.tables import Result
-from outlierlab.app.uploads.tables import Measurement
-from outlierlab.models.outcome import ScoredBatch
 
 FLAGS = {"true": True, "false": False, "null": None}
-
-
-def store_results(session: Session, batch: Batch, numbers: Sequence[int], scored: ScoredBatch) -> None:
-    """Store each verdict with the measurement that it is about."""
-    rows = session.scalars(select(Measurement).filter_by(upload_number=batch.upload_number))
-    measurements = {row.number: row for row in rows}
-    for row, verdict in sorted(scored.verdicts.items()):
-        measurement = measurements[numbers[row]]
-        session.add(
-            Result(
-                batch=batch,
-                measurement=measurement,
-                sample_id=measurement.sample_id,
-                patient_id=measurement.patient_id,
-                order_id=measurement.order_id,
-                collected_at=measurement.collected_at,
-                flag=verdict.flag,
-                verdict=verdict,
-                z=scored.z.get(row),
-            )
-        )
+OWN_FIELDS = [name for name in ResultView.model_fields if hasattr(Result, name)]
 
 
 def show_result(result: Result) -> ResultView:
-    """A result with what it was computed from."""
-    return ResultView(
-        **dict(result.verdict),
-        **dict(Provenance.model_validate(result.batch)),
-        id=result.id,
-        batch_id=result.batch.id,
-        sample_id=result.sample_id,
-        patient_id=result.patient_id,
-        order_id=result.order_id,
-        collected_at=result.collected_at,
-        created_at=result.created_at,
-        status=result.status,
-        detector=result.batch.settings.detector,
+    """A result with what it was computed from. The caller audits the read."""
+    return ResultView.model_validate(
+        dict(result.verdict)
+        | dict(Provenance.model_validate(result.batch))
+        | {name: getattr(result, name) for name in OWN_FIELDS}
+        | {"batch_id": result.batch.id, "detector": result.batch.settings.detector}
     )
 
 
+def read_result(session: Session, result_id: str) -> Result:
+    """One result."""
+    result = find(session, Result, result_id)
+    record(session, "result.read", result.id)
+    return result
+
+
 def batch_results(session: Session, batch: Batch) -> list[ResultView]:
-    """All results of a batch, in file order."""
-    query = select(Result).filter_by(batch_number=batch.number).order_by(Result.number)
-    return [show_result(result) for result in session.scalars(query)]
+    """A result for each sample of a batch, in file order. Of one whose patient was corrected, the right one."""
+    record(session, "batch.read", batch.id)
+    query = select(Result).filter_by(batch_number=batch.number).order_by(Result.measurement_number, Result.number)
+    latest = {result.measurement_number: result for result in session.scalars(query)}
+    return [show_result(result) for result in latest.values()]
 
 
 def search_results(session: Session, search: ResultSearch, paging: Paging) -> Page[ResultView]:
     """The results that meet every condition given."""
-    query = select(Result).filter_by(**search.model_dump(include={"sample_id", "patient_id"}, exclude_none=True))
+    equal = search.model_dump(include={"sample_id", "patient_id", "status", "current"}, exclude_none=True)
+    query = select(Result).filter_by(**equal).where(*search.covers(Result.created_at))
     if search.batch_id is not None:
         query = query.filter_by(batch_number=find(session, Batch, search.batch_id).number)
     if search.flag is not None:
         query = query.filter_by(flag=FLAGS[search.flag])
-    if search.since is not None:
-        query = query.where(Result.created_at >= search.since)
-    if search.until is not None:
-        query = query.where(Result.created_at < search.until)
-    return newest_first(session, query, paging, show_result)
+    page = newest_first(session, query, paging, show_result)
+    record(session, "result.read", *(result.id for result in page.items))
+    return page

@@ -67,6 +67,12 @@ def load_measurements(session: Session, condition: ColumnElement[bool]) -> Seque
     return session.scalars(query.options(undefer(Measurement.values))).all()
 
 
+def injections_of(session: Session, measurement: Measurement) -> Sequence[Measurement]:
+    """A row together with its technical replicates."""
+    query = select(Measurement).filter_by(upload_number=measurement.upload_number, sample_id=measurement.sample_id)
+    return session.scalars(query).all()
+
+
 def as_sample(measurement: Measurement) -> Sample:
     return Sample(**{name: getattr(measurement, name) for name in SAMPLE_FIELDS})
 

@@ -25,6 +25,8 @@ class Measurement(Record):
     """One row of an upload. Cohort versions and results refer to it, so it is stored once."""
 
     __tablename__ = "measurements"
+    # A number is never used again after an erasure, or a job in flight could take a new row for the erased one.
+    __table_args__ = ({"sqlite_autoincrement": True},)
 
     upload_number: Mapped[int] = mapped_column(ForeignKey(Upload.number), index=True)
     sample_id: Mapped[str]

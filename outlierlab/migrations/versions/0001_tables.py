@@ -11,6 +11,16 @@ NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "audit_entries",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_audit_entries")),
+    )
+    op.create_index(op.f("ix_audit_entries_actor"), "audit_entries", ["actor"], unique=False)
+    op.create_index(op.f("ix_audit_entries_at"), "audit_entries", ["at"], unique=False)
+    op.create_table(
         "cohort_versions",
         sa.Column("number", NUMBER, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -20,6 +30,7 @@ def upgrade() -> None:
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("change", sa.Text(), nullable=False),
         sa.Column("settings", sa.Text(), nullable=False),
+        sa.Column("auto_release", sa.Boolean(), nullable=False),
         sa.Column("n_samples", NUMBER, nullable=False),
         sa.Column("n_features", NUMBER, nullable=False),
         sa.Column("warnings", sa.Text(), nullable=False),
@@ -59,6 +70,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_uploads_id")),
     )
     op.create_table(
+        "audit_subjects",
+        sa.Column("entry_number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["entry_number"], ["audit_entries.number"], name=op.f("fk_audit_subjects_entry_number")
+        ),
+        sa.PrimaryKeyConstraint("entry_number", "id", name=op.f("pk_audit_subjects")),
+    )
+    op.create_index(op.f("ix_audit_subjects_id"), "audit_subjects", ["id"], unique=False)
+    op.create_table(
         "batches",
         sa.Column("number", NUMBER, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -66,6 +87,7 @@ def upgrade() -> None:
         sa.Column("upload_number", NUMBER, nullable=False),
         sa.Column("version_number", NUMBER, nullable=False),
         sa.Column("rescored_from", sa.Text(), nullable=True),
+        sa.Column("rescore_reason", sa.Text(), nullable=True),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("idempotency_sha256", sa.Text(), nullable=True),
         sa.Column("request_sha256", sa.Text(), nullable=False),
@@ -80,6 +102,7 @@ def upgrade() -> None:
         sa.Column("n_results", NUMBER, nullable=True),
         sa.Column("n_flagged", NUMBER, nullable=True),
         sa.Column("n_unjudged", NUMBER, nullable=True),
+        sa.Column("n_waiting", NUMBER, nullable=True),
         sa.Column("feature_match", sa.Text(), nullable=False),
         sa.Column("report", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["upload_number"], ["uploads.number"], name=op.f("fk_batches_upload_number")),
@@ -88,6 +111,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_batches_id")),
         sa.UniqueConstraint("idempotency_sha256", name=op.f("uq_batches_idempotency_sha256")),
     )
+    op.create_index(op.f("ix_batches_n_waiting"), "batches", ["n_waiting"], unique=False)
     op.create_index(op.f("ix_batches_state"), "batches", ["state"], unique=False)
     op.create_index(op.f("ix_batches_upload_number"), "batches", ["upload_number"], unique=False)
     op.create_index(op.f("ix_batches_version_number"), "batches", ["version_number"], unique=False)
@@ -108,6 +132,7 @@ def upgrade() -> None:
         sa.Column("values", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["upload_number"], ["uploads.number"], name=op.f("fk_measurements_upload_number")),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_measurements")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_measurements_patient_id"), "measurements", ["patient_id"], unique=False)
     op.create_index(op.f("ix_measurements_upload_number"), "measurements", ["upload_number"], unique=False)
@@ -117,7 +142,10 @@ def upgrade() -> None:
         sa.Column("measurement_number", NUMBER, nullable=False),
         sa.Column("suspect", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["measurement_number"], ["measurements.number"], name=op.f("fk_cohort_members_measurement_number")
+            ["measurement_number"],
+            ["measurements.number"],
+            name=op.f("fk_cohort_members_measurement_number"),
+            ondelete="CASCADE",
         ),
         sa.ForeignKeyConstraint(
             ["version_number"], ["cohort_versions.number"], name=op.f("fk_cohort_members_version_number")
@@ -126,6 +154,22 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("ix_cohort_members_measurement_number"), "cohort_members", ["measurement_number"], unique=False
+    )
+    op.create_table(
+        "outcomes",
+        sa.Column("measurement_number", NUMBER, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("diagnosis", sa.Text(), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["measurement_number"],
+            ["measurements.number"],
+            name=op.f("fk_outcomes_measurement_number"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("measurement_number", name=op.f("pk_outcomes")),
     )
     op.create_table(
         "results",
@@ -139,12 +183,18 @@ def upgrade() -> None:
         sa.Column("order_id", sa.Text(), nullable=True),
         sa.Column("collected_at", sa.DateTime(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.Column("supersedes", sa.Text(), nullable=True),
+        sa.Column("superseded_by", sa.Text(), nullable=True),
         sa.Column("flag", sa.Boolean(), nullable=True),
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("z", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["batch_number"], ["batches.number"], name=op.f("fk_results_batch_number")),
         sa.ForeignKeyConstraint(
-            ["measurement_number"], ["measurements.number"], name=op.f("fk_results_measurement_number")
+            ["measurement_number"],
+            ["measurements.number"],
+            name=op.f("fk_results_measurement_number"),
+            ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_results")),
         sa.UniqueConstraint("id", name=op.f("uq_results_id")),
@@ -155,3 +205,22 @@ def upgrade() -> None:
     op.create_index(op.f("ix_results_measurement_number"), "results", ["measurement_number"], unique=False)
     op.create_index(op.f("ix_results_patient_id_number"), "results", ["patient_id", "number"], unique=False)
     op.create_index(op.f("ix_results_sample_id_number"), "results", ["sample_id", "number"], unique=False)
+    op.create_table(
+        "changes",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("result_number", NUMBER, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["result_number"], ["results.number"], name=op.f("fk_changes_result_number"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_changes")),
+        sa.UniqueConstraint("id", name=op.f("uq_changes_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_changes_result_number"), "changes", ["result_number"], unique=False)

@@ -1,0 +1,1 @@
+"""The append-only trail of who changed or read what."""

@@ -1,0 +1,32 @@
+from sqlalchemy import select, union
+from sqlalchemy.orm import Session
+
+from outlierlab.app.audit.schemas import AuditSearch, EntryView
+from outlierlab.app.audit.tables import Entry, Subject
+from outlierlab.app.batches.tables import Batch
+from outlierlab.app.database import actor, add_at_commit
+from outlierlab.app.lookup import Page, Paging, newest_first
+from outlierlab.app.results.tables import Result
+
+
+def record(session: Session, action: str, *ids: str) -> None:
+    """Note what the session's actor did. The entry is committed with the deed, or not at all."""
+    add_at_commit(session, Entry(actor=actor(session), action=action, subjects=[Subject(id=id) for id in set(ids)]))
+
+
+def search_trail(session: Session, search: AuditSearch, paging: Paging) -> Page[EntryView]:
+    """The entries that meet every condition given."""
+    query = select(Entry).filter_by(**search.model_dump(include={"actor", "action"}, exclude_none=True))
+    about = select(Subject.entry_number)
+    if search.subject is not None:
+        query = query.where(Entry.number.in_(about.filter_by(id=search.subject)))
+    if search.patient_id is not None:
+        theirs = Result.patient_id == search.patient_id
+        ids = union(select(Result.id).where(theirs), select(Batch.id).join(Result).where(theirs))
+        query = query.where(Entry.number.in_(about.where(Subject.id.in_(ids))))
+    return newest_first(session, query.where(*search.covers(Entry.at)), paging, _show)
+
+
+def _show(entry: Entry) -> EntryView:
+    subjects = sorted(subject.id for subject in entry.subjects)
+    return EntryView(at=entry.at, actor=entry.actor, action=entry.action, subjects=subjects)

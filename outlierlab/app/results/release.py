@@ -1,0 +1,144 @@
+"""Releasing results, and taking them back."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.audit.service import record
+from outlierlab.app.batches.tables import Batch
+from outlierlab.app.database import actor, take_write_turn
+from outlierlab.app.deliveries.service import enqueue_deliveries
+from outlierlab.app.errors import ConflictError
+from outlierlab.app.lookup import find
+from outlierlab.app.results.schemas import PatientCorrection, Release
+from outlierlab.app.results.succession import recount, results_by_measurement, supersede
+from outlierlab.app.results.tables import Change, ChangeKind, Result
+from outlierlab.app.uploads.service import injections_of
+from outlierlab.models.errors import InputError
+
+
+def release_batch(session: Session, batch_id: str, asked: Release) -> Batch:
+    """Make a batch's waiting results final, or the chosen ones. Releasing again changes nothing."""
+    take_write_turn(session)
+    batch = find(session, Batch, batch_id)
+    if batch.state != "done":
+        raise ConflictError(f"The batch has no results to release: its state is {batch.state}.")
+    lineages = results_by_measurement(session, batch.upload_number)
+    results = {row.id: row for lineage in lineages.values() for row in lineage}
+    own = {id: row for id, row in results.items() if row.batch is batch}
+    if asked.results is None:
+        # What was withdrawn on purpose comes back only when a reviewer chooses it.
+        withdrawn = {id for id, row in results.items() if row.history and row.history[-1].kind == "withdrawn"}
+        chosen = [row for row in own.values() if row.is_waiting and not _follows(row, withdrawn, results)]
+        if own and all(row.superseded_by and not row.history for row in own.values()):
+            raise ConflictError("The batch has been scored again. Release the newer batch.")
+    else:
+        chosen = [row for id in dict.fromkeys(asked.results) if not (row := _releasable(own, id)).is_released]
+    if chosen and batch.held_reason and not asked.reason:
+        raise ConflictError(f"The batch is held: {batch.held_reason} Give a `reason` to release it all the same.")
+
+    reason = " ".join(filter(None, (batch.rescore_reason, asked.reason))) or None
+    changes = [_release(session, row, lineages[row.measurement_number], reason, asked.comment) for row in chosen]
+    if changes:
+        _publish(session, changes, "result.release")
+    return batch
+
+
+def _follows(result: Result, withdrawn: set[str], results: dict[str, Result]) -> bool:
+    """Whether the last thing that a reviewer did to the results before this one was to withdraw one."""
+    earlier = results.get(result.supersedes or "")
+    while earlier and not earlier.history:
+        earlier = results.get(earlier.supersedes or "")
+    return earlier is not None and earlier.id in withdrawn
+
+
+def _releasable(own: dict[str, Result], id: str) -> Result:
+    if id not in own:
+        raise InputError(f'results: "{id}" is not a result of this batch.')
+    if not (own[id].is_waiting or own[id].is_released):
+        raise ConflictError(f'Result "{id}" has been withdrawn or superseded, and can\'t be released.')
+    return own[id]
+
+
+def _release(
+    session: Session, result: Result, lineage: Sequence[Result], reason: str | None, comment: str | None
+) -> Change:
+    for earlier in lineage:
+        if earlier.current and earlier is not result:
+            supersede(earlier, result)
+    corrects = any(change.published for earlier in lineage for change in earlier.history)
+    result.current = True
+    if corrects:
+        return _change(session, result, "corrected", reason or "Scored again.", comment)
+    return _change(session, result, "final", reason, comment)
+
+
+def withdraw_result(session: Session, result_id: str, reason: str) -> Result:
+    """Take a result back. It stays on record, and is no longer current."""
+    result, lineage = _open_result(session, result_id)
+    was_current, result.current = result.current, False
+    change = _change(session, result, "withdrawn", reason)
+    for other in lineage:
+        if was_current and other.is_waiting:
+            other.current = True
+    _publish(session, [change], "result.withdraw")
+    return result
+
+
+def correct_patient(session: Session, result_id: str, asked: PatientCorrection) -> Result:
+    """Take a result back from the wrong patient, and give the same verdict to the right one."""
+    wrong, lineage = _open_result(session, result_id)
+    if not wrong.current:
+        raise ConflictError(f'Correct the current result of this sample, "{wrong.supersedes}". This one will follow.')
+    if asked.patient_id == wrong.patient_id:
+        raise InputError("patient_id: the result has this patient id already.")
+    order_id = asked.order_id or wrong.order_id
+    kept = ("batch", "measurement_number", "sample_id", "collected_at", "flag", "verdict", "z")
+    right = Result(
+        **{name: getattr(wrong, name) for name in kept},
+        patient_id=asked.patient_id,
+        order_id=order_id,
+        current=True,
+        supersedes=wrong.id,
+    )
+    session.add(right)
+    session.flush()
+    supersede(wrong, right)
+    changes = [_change(session, wrong, "wrong_patient", asked.reason)]
+    if changes[0].published:
+        changes.append(_change(session, right, "corrected", asked.reason))
+    for waiting in (row for row in lineage if row.is_waiting):
+        waiting.patient_id, waiting.order_id, waiting.supersedes = asked.patient_id, order_id, right.id
+    for injection in injections_of(session, wrong.measurement):
+        injection.patient_id, injection.order_id = asked.patient_id, order_id
+    _publish(session, changes, "result.correct_patient")
+    return right
+
+
+def _open_result(session: Session, result_id: str) -> tuple[Result, list[Result]]:
+    """A result that can still be acted on, and all results of its measurement."""
+    take_write_turn(session)
+    result = find(session, Result, result_id)
+    if result.superseded_by:
+        raise ConflictError(f'The result has been superseded by "{result.superseded_by}".')
+    if result.status == "withdrawn":
+        raise ConflictError("The result has been withdrawn.")
+    return result, list(session.scalars(select(Result).filter_by(measurement_number=result.measurement_number)))
+
+
+def _change(
+    session: Session, result: Result, kind: ChangeKind, reason: str | None, comment: str | None = None
+) -> Change:
+    published = result.is_released or kind in ("final", "corrected")
+    result.status = "withdrawn" if kind == "wrong_patient" else kind
+    change = Change(kind=kind, published=published, created_by=actor(session), reason=reason, comment=comment)
+    result.history.append(change)
+    return change
+
+
+def _publish(session: Session, changes: Sequence[Change], action: str) -> None:
+    session.flush()
+    recount(session, changes[0].result.batch.upload_number)
+    record(session, action, *(change.result.id for change in changes))
+    enqueue_deliveries(session, [change for change in changes if change.published])

@@ -1,0 +1,12 @@
+"""Limits on text that users type."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+# One line, such as an id or a name.
+Line = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")
+]
+# A reason or a comment.
+Remark = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
