@@ -1,6 +1,6 @@
 """How a cohort's batches are scored."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictInt, ValidationError, model_validator
 
@@ -8,6 +8,7 @@ from outlierlab.models.detectors import DETECTORS
 from outlierlab.models.detectors.base import Method
 
 Scale = Literal["intensity", "log", "zscore"]
+CorrectionKind = Literal["dilution", "drift", "batch", "age", "sex"]
 
 
 class Settings(BaseModel):
@@ -22,6 +23,12 @@ class Settings(BaseModel):
     )
     alpha: float = Field(default=0.05, gt=0, le=0.5, description="The share of normal samples that may be flagged.")
     scale: Literal["auto"] | Scale = Field(default="auto", description="`auto` decides when the cohort is made.")
+    corrections: tuple[CorrectionKind, ...] = Field(
+        default=get_args(CorrectionKind), description="What may be corrected for, where the data support it."
+    )
+    scaling: Literal["reference", "all_samples"] = Field(
+        default="reference", description="Whose mean and SD make the z-scores. `all_samples` is Bongaerts 2023, A.1."
+    )
 
     @property
     def method(self) -> Method:

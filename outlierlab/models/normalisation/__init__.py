@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from outlierlab.models.outcome import BatchQc
 from outlierlab.models.profile import Profile, measured_cells
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Floats, Table
@@ -25,6 +26,7 @@ class Normalised:
     notes: dict[int, list[str]] = field(default_factory=dict)  # By row of the table.
     warnings: list[str] = field(default_factory=list)  # These name no sample.
     held_reason: str | None = None
+    qc: BatchQc = field(default_factory=BatchQc)
 
 
 @dataclass(frozen=True)
