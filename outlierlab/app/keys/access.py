@@ -1,5 +1,7 @@
 """Who is calling, and whether their role allows the route."""
 
+import hmac
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -7,12 +9,15 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
+from sqlalchemy.orm import Session
 from starlette.authentication import AuthCredentials, AuthenticationBackend, SimpleUser
 from starlette.requests import HTTPConnection
 
 from outlierlab.app.database import transaction
 from outlierlab.app.keys.roles import Role
 from outlierlab.app.keys.service import find_active_key
+from outlierlab.app.keys.tables import Key
+from outlierlab.app.web.sign_ins import COOKIE, csrf_token, signed_in_key
 
 
 class Caller(SimpleUser):
@@ -26,13 +31,25 @@ class KeyBackend(AuthenticationBackend):
 
     async def authenticate(self, conn: HTTPConnection) -> tuple[AuthCredentials, Caller] | None:
         scheme, secret = get_authorization_scheme_param(conn.headers.get("authorization"))
-        caller = await run_in_threadpool(_owner_of, secret) if scheme.lower() == "bearer" else None
+        caller = None
+        if scheme.lower() == "bearer":
+            caller = await run_in_threadpool(_owner_of, secret, find_active_key)
+        elif (cookie := conn.cookies.get(COOKIE)) and _reads_or_comes_from_the_page(conn, cookie):
+            caller = await run_in_threadpool(_owner_of, cookie, signed_in_key)
         return (AuthCredentials(), caller) if caller else None
 
 
-def _owner_of(secret: str) -> Caller | None:
+def _reads_or_comes_from_the_page(conn: HTTPConnection, cookie: str) -> bool:
+    """A browser sends its cookie on behalf of other sites too, so a cookie alone changes nothing."""
+    token = conn.headers.get("x-csrf-token", "")
+    return conn.scope.get("method") in ("GET", "HEAD") or hmac.compare_digest(
+        token.encode(), csrf_token(cookie).encode()
+    )
+
+
+def _owner_of(secret: str, find_key: Callable[[Session, str], Key | None]) -> Caller | None:
     with transaction() as session:
-        key = find_active_key(session, secret)
+        key = find_key(session, secret)
         return Caller(key.name, Role(key.role)) if key else None
 
 
