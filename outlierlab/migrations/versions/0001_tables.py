@@ -137,6 +137,17 @@ def upgrade() -> None:
     op.create_index(op.f("ix_measurements_patient_id"), "measurements", ["patient_id"], unique=False)
     op.create_index(op.f("ix_measurements_upload_number"), "measurements", ["upload_number"], unique=False)
     op.create_table(
+        "sign_ins",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("key_number", NUMBER, nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["key_number"], ["keys.number"], name=op.f("fk_sign_ins_key_number")),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_sign_ins")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_sign_ins_sha256")),
+    )
+    op.create_table(
         "cohort_members",
         sa.Column("version_number", NUMBER, nullable=False),
         sa.Column("measurement_number", NUMBER, nullable=False),
