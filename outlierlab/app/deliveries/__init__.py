@@ -1,0 +1,1 @@
+"""Pushing released results to other systems."""

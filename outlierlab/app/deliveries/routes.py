@@ -1,3 +1,79 @@
-from fastapi import APIRouter
+from typing import Annotated
 
-router = APIRouter()
+from fastapi import APIRouter, Depends
+
+from outlierlab.app.deliveries import destinations, service
+from outlierlab.app.deliveries.schemas import (
+    DeliverySearch,
+    DeliveryView,
+    DestinationChanges,
+    DestinationRequest,
+    DestinationView,
+    NewDestination,
+    Resent,
+)
+from outlierlab.app.deliveries.tables import Destination
+from outlierlab.app.keys.access import Admin, Viewer
+from outlierlab.app.lookup import Page, find
+from outlierlab.app.requests import Database, PageQuery
+
+router = APIRouter(prefix="/v1", tags=["deliveries"])
+
+
+@router.post("/destinations", status_code=201)
+def create_destination(_: Admin, session: Database, asked: DestinationRequest) -> NewDestination:
+    """Push every later release, correction and withdrawal to a webhook or an MLLP listener."""
+    return destinations.create_destination(session, asked)
+
+
+@router.get("/destinations")
+def list_destinations(_: Admin, session: Database, paging: PageQuery) -> Page[DestinationView]:
+    return destinations.list_destinations(session, paging)
+
+
+@router.get("/destinations/{id}")
+def show_destination(_: Admin, session: Database, id: str) -> DestinationView:
+    return destinations.show_destination(session, find(session, Destination, id))
+
+
+@router.patch("/destinations/{id}")
+def change_destination(_: Admin, session: Database, id: str, changes: DestinationChanges) -> DestinationView:
+    """Move, rename or pause a destination. What is owed to it stays owed."""
+    return destinations.change_destination(session, id, changes)
+
+
+@router.delete("/destinations/{id}", status_code=204)
+def delete_destination(_: Admin, session: Database, id: str) -> None:
+    """Remove a destination with its deliveries, sent or not."""
+    destinations.delete_destination(session, id)
+
+
+@router.post("/destinations/{id}/secret")
+def renew_secret(_: Admin, session: Database, id: str) -> NewDestination:
+    """Replace a webhook's secret. What its receiver refuses meanwhile is retried."""
+    return destinations.renew_secret(session, id)
+
+
+@router.post("/destinations/{id}/resend")
+def resend_failing(_: Admin, session: Database, id: str) -> Resent:
+    """Try now all of its deliveries that have failed or wait for a retry."""
+    return service.resend_failing(session, id)
+
+
+@router.get("/deliveries")
+def list_deliveries(
+    _: Viewer, session: Database, search: Annotated[DeliverySearch, Depends()], paging: PageQuery
+) -> Page[DeliveryView]:
+    return service.list_deliveries(session, search, paging)
+
+
+@router.post("/deliveries/{id}/resend")
+def resend_delivery(_: Admin, session: Database, id: str) -> DeliveryView:
+    """Try a delivery now, under the same message id."""
+    return service.resend_delivery(session, id)
+
+
+@router.post("/deliveries/{id}/cancel")
+def cancel_delivery(_: Admin, session: Database, id: str) -> DeliveryView:
+    """Give up a message that its receiver will never take, so that later changes of its sample can pass."""
+    return service.cancel_delivery(session, id)
