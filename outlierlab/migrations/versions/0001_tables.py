@@ -42,6 +42,24 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", "version", name=op.f("uq_cohort_versions_name_version")),
     )
     op.create_table(
+        "destinations",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("secret", sa.Text(), nullable=True),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("port", NUMBER, nullable=True),
+        sa.Column("tls", sa.Boolean(), nullable=False),
+        sa.Column("ca_certificate", sa.Text(), nullable=True),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_destinations")),
+        sa.UniqueConstraint("id", name=op.f("uq_destinations_id")),
+    )
+    op.create_table(
         "keys",
         sa.Column("number", NUMBER, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -235,3 +253,42 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_changes_result_number"), "changes", ["result_number"], unique=False)
+    op.create_table(
+        "deliveries",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("destination_number", NUMBER, nullable=False),
+        sa.Column("change_number", NUMBER, nullable=False),
+        sa.Column("measurement_number", NUMBER, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("attempts", NUMBER, nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("attempted_at", sa.DateTime(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["change_number"], ["changes.number"], name=op.f("fk_deliveries_change_number"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["destination_number"],
+            ["destinations.number"],
+            name=op.f("fk_deliveries_destination_number"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_deliveries")),
+        sa.UniqueConstraint("id", name=op.f("uq_deliveries_id")),
+    )
+    op.create_index(op.f("ix_deliveries_change_number"), "deliveries", ["change_number"], unique=False)
+    op.create_index(
+        op.f("ix_deliveries_destination_number_state_due_at"),
+        "deliveries",
+        ["destination_number", "state", "due_at"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_deliveries_measurement_number_destination_number"),
+        "deliveries",
+        ["measurement_number", "destination_number"],
+        unique=False,
+    )
+    op.create_index(op.f("ix_deliveries_state_number"), "deliveries", ["state", "number"], unique=False)
