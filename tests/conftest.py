@@ -31,7 +31,7 @@ def new_database(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def service(new_database, tmp_path_factory):
     """One server for many tests, so each test uses names of its own."""
-    with Service(new_database(), tmp_path_factory.mktemp("service")) as running:
+    with Service(new_database(), tmp_path_factory.mktemp("service"), failed_sign_ins_per_minute=10_000) as running:
         yield running
 
 
@@ -39,3 +39,10 @@ def service(new_database, tmp_path_factory):
 def cohort(service):
     """The name of a cohort of 60 `normal_samples`, which no test revises."""
     return service.cohort()
+
+
+@pytest.fixture
+def own_postgres(postgres):
+    """A server that the test may stop."""
+    with Postgres() as server:
+        yield server

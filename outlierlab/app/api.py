@@ -10,11 +10,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.authentication import AuthenticationMiddleware
 
 from outlierlab import __version__
-from outlierlab.app import health, problems
+from outlierlab.app import problems
 from outlierlab.app.audit import routes as audit
 from outlierlab.app.batches import json_routes
 from outlierlab.app.batches import routes as batches
-from outlierlab.app.body_limit import BodyLimit
 from outlierlab.app.cohorts import routes as cohorts
 from outlierlab.app.deliveries import routes as deliveries
 from outlierlab.app.detectors import routes as detectors
@@ -25,16 +24,21 @@ from outlierlab.app.hl7 import routes as hl7
 from outlierlab.app.jobs.worker import working
 from outlierlab.app.keys import routes as keys
 from outlierlab.app.keys.access import KeyBackend
+from outlierlab.app.operations import routes as operations
+from outlierlab.app.operations.body_limit import BodyLimit
+from outlierlab.app.operations.rate_limit import RateLimit
+from outlierlab.app.operations.request_log import RequestLog
 from outlierlab.app.orders import routes as orders
 from outlierlab.app.results import routes as results
 from outlierlab.app.scans import routes as scans
 from outlierlab.app.validations import routes as validations
 from outlierlab.app.web import routes as web
+from outlierlab.app.web.serving import serve_browsers
 
 FEATURES = (
     *(cohorts, batches, json_routes, results, detectors, validations, scans),
     *(orders, hl7, fhir, deliveries, feed),
-    *(keys, audit, erasure, health, web),
+    *(keys, audit, erasure, operations, web),
 )
 
 
@@ -55,8 +59,12 @@ def create_app() -> FastAPI:
         responses=cast(Any, problems.DOCUMENTED),
     )
     problems.answer_with_problems(app)
+    # The last one added sees a request first.
     app.add_middleware(BodyLimit)
+    app.add_middleware(RateLimit)
     app.add_middleware(AuthenticationMiddleware, backend=KeyBackend())
+    app.add_middleware(RequestLog)
+    serve_browsers(app)
     for feature in FEATURES:
         app.include_router(feature.router)
     return app

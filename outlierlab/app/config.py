@@ -13,7 +13,13 @@ class Config(BaseSettings):
     # BLAS threads of a fit. On a busy machine, two run small fits several times slower than one.
     threads: PositiveInt = 1
     fit_seconds: PositiveFloat = 3600
+    fit_megabytes: PositiveInt = 8192
     cache_megabytes: PositiveInt = 1024
+    validation_seconds: PositiveFloat = 86400
+    validation_jobs: PositiveInt | None = None  # Processes of a validation; one per core, up to 8, by default.
+    stop_seconds: PositiveInt = 8  # How long running work may take to finish after SIGTERM. Docker waits 10.
+    requests_per_minute: PositiveInt = 30_000
+    failed_sign_ins_per_minute: PositiveInt = 30
 
 
 @cache

@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
-from sqlalchemy import Engine, create_engine, event, func, make_url, select
+from sqlalchemy import Engine, ExceptionContext, create_engine, event, func, make_url, select
 from sqlalchemy.orm import Session
 
 from outlierlab.app.config import config
@@ -19,11 +19,20 @@ def engine() -> Engine:
     url = make_url(config().database_url)
     # Parameters stay out of error messages, because they hold patient ids and measurements.
     if url.get_backend_name() != "sqlite":
-        return create_engine(url, hide_parameters=True, pool_pre_ping=True, max_overflow=45)
+        made = create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=10, max_overflow=30)
+        event.listen(made, "handle_error", _name_lack_of_memory)
+        return made
     Path(url.database or "").touch(mode=0o600)
     made = create_engine(url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": 120})
     event.listen(made, "connect", _prepare_sqlite)
     return made
+
+
+def _name_lack_of_memory(context: ExceptionContext) -> None:
+    """libpq reports its own lack of memory as a database error, which has no code because no server sent it."""
+    error = context.original_exception
+    if getattr(error, "sqlstate", "") is None and "memory" in str(error):
+        raise MemoryError
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
@@ -35,7 +44,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 @contextmanager
 def transaction(actor: str = "(service)") -> Iterator[Session]:
     """A session that commits when the block ends and rolls back if it raises."""
-    with Session(engine(), expire_on_commit=False, info={"actor": actor}) as session:
+    with ExitStack() as held, Session(engine(), expire_on_commit=False, info={"actor": actor, "held": held}) as session:
         yield session
         session.add_all(session.info.get("last", []))
         session.commit()
@@ -44,6 +53,11 @@ def transaction(actor: str = "(service)") -> Iterator[Session]:
 def actor(session: Session) -> str:
     """The name of the key on whose behalf the session acts."""
     return str(session.info["actor"])
+
+
+def hold_until_end(session: Session, resource: AbstractContextManager[object]) -> None:
+    """Take a resource now, and give it back when the transaction has ended."""
+    session.info["held"].enter_context(resource)
 
 
 def add_at_commit(session: Session, row: object) -> None:

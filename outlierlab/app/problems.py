@@ -27,6 +27,8 @@ class Problem(BaseModel):
 def explain(error: Exception) -> tuple[int, str]:
     """The status and the words for an error."""
     match error:
+        case HTTPException(__cause__=OSError()):
+            return 507, "The upload could not be written to the temporary folder. Its disk may be full."
         case HTTPException():
             return error.status_code, error.detail
         case RequestValidationError():
@@ -44,7 +46,7 @@ def explain(error: Exception) -> tuple[int, str]:
         case DataError():
             return 422, "A value can't be stored: it holds a NUL character or is out of range."
         case OperationalError():
-            return 503, "The database is not available. Try again shortly."
+            return 503, "The database is not available, or its disk is full. Try again later."
     return 500, "The service failed on this request. Its log has the place."
 
 
@@ -59,11 +61,11 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
 
 def answer_with_problems(app: FastAPI) -> None:
     expected = (HTTPException, RequestValidationError, InputError, NotFoundError, ConflictError)
-    for kind in (*expected, DataError, IntegrityError, OperationalError, Exception):
+    for kind in (*expected, DataError, IntegrityError, OperationalError):
         app.add_exception_handler(kind, _answer)
 
 
 DOCUMENTED = {
     status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for status, meaning in (("4XX", "The request was refused, and nothing was stored."), ("503", "Try again."))
+    for status, meaning in (("4XX", "The request was refused, and nothing was stored."), ("5XX", "Try again later."))
 }

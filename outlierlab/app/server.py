@@ -3,8 +3,21 @@
 import uvicorn
 
 from outlierlab.app.api import create_app
+from outlierlab.app.config import config
+from outlierlab.app.operations.logs import log_as_json
 
 
 def make_server(host: str, port: int, log_level: str = "info") -> uvicorn.Server:
+    log_as_json(log_level)
     # Uvicorn's access log is off because paths and queries hold patient ids.
-    return uvicorn.Server(uvicorn.Config(create_app(), host=host, port=port, access_log=False, log_level=log_level))
+    return uvicorn.Server(
+        uvicorn.Config(
+            create_app(),
+            host=host,
+            port=port,
+            access_log=False,
+            log_config=None,
+            ws="none",
+            timeout_graceful_shutdown=config().stop_seconds,
+        )
+    )

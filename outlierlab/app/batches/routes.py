@@ -1,19 +1,19 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query, Response
+from sqlalchemy.orm import Session
 
 from outlierlab.app.batches import service
 from outlierlab.app.batches.schemas import BatchSummary, BatchView, RescoreRequest
 from outlierlab.app.batches.tables import Batch, BatchState
 from outlierlab.app.batches.waiting import submit_and_wait
-from outlierlab.app.errors import ConflictError
 from outlierlab.app.keys.access import Analyst, Reviewer, Viewer
 from outlierlab.app.lookup import Page, find
 from outlierlab.app.requests import Database, PageQuery
-from outlierlab.app.results.export import results_csv
+from outlierlab.app.results.export import results_csv, results_xlsx
 from outlierlab.app.results.release import release_batch
 from outlierlab.app.results.schemas import Release, ResultView
-from outlierlab.app.results.service import batch_results
+from outlierlab.app.results.service import batch_results, find_done
 from outlierlab.app.uploads.forms import FilesForm, SettingsForm
 
 router = APIRouter(prefix="/v1", tags=["batches"])
@@ -27,6 +27,10 @@ NOT_YET: dict[int | str, dict[str, Any]] = {
 
 class CsvResponse(Response):
     media_type = "text/csv"
+
+
+class XlsxResponse(Response):
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 @router.post("/cohorts/{name}/batches", status_code=201, responses=NOT_YET)
@@ -94,11 +98,18 @@ def show_batch(_: Viewer, session: Database, id: str) -> BatchView:
 
 
 @router.get("/batches/{id}/results.csv", response_class=CsvResponse)
-def download_results(_: Viewer, session: Database, id: str) -> CsvResponse:
-    batch = find(session, Batch, id)
-    if batch.state != "done":
-        raise ConflictError(f"The batch has no results: its state is {batch.state}.")
-    return CsvResponse(
-        results_csv(batch_results(session, batch), ResultView),
-        headers={"Content-Disposition": f'attachment; filename="results-{batch.id}.csv"'},
-    )
+def download_csv(_: Viewer, session: Database, id: str) -> Response:
+    return CsvResponse(results_csv(_results(session, id), ResultView), headers=_attachment(f"results-{id}.csv"))
+
+
+@router.get("/batches/{id}/results.xlsx", response_class=XlsxResponse)
+def download_xlsx(_: Viewer, session: Database, id: str) -> Response:
+    return XlsxResponse(results_xlsx(_results(session, id), ResultView), headers=_attachment(f"results-{id}.xlsx"))
+
+
+def _results(session: Session, id: str) -> list[ResultView]:
+    return batch_results(session, find_done(session, id))
+
+
+def _attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}

@@ -14,10 +14,10 @@ from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.cohorts.tables import CohortVersion
 from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.lookup import Page, Paging, newest_first
-from outlierlab.app.orders.service import fill_from_orders
 from outlierlab.app.results.service import batch_results
 from outlierlab.app.results.tables import Change, Result
 from outlierlab.app.settings import SettingChanges, change_settings
+from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files, new_upload
 from outlierlab.app.uploads.tables import Upload
 from outlierlab.models.calibration import check_reference_size
@@ -33,7 +33,7 @@ def submit_batch(
     request = _sha256([cohort, files.sha256, files.sheet_sha256, files.options.model_dump(mode="json"), changes])
     if earlier := _answered_before(session, idempotency_key, request):
         return earlier
-    reading = fill_from_orders(session, files.read())
+    reading = take_in(session, files)
     upload, measurements = new_upload(files, reading)
     batch = _enqueue(session, _draft(version, upload, reading.table, changes), idempotency_key, request)
     if batch.upload is upload:

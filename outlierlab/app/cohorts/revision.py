@@ -13,10 +13,10 @@ from outlierlab.app.columns import new_id
 from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.jobs import fitting
-from outlierlab.app.orders.service import fill_from_orders
 from outlierlab.app.reading.limits import check_size
 from outlierlab.app.results.outcomes import confirmed_normals
 from outlierlab.app.settings import SettingChanges, change_settings
+from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files, as_sample, as_table, load_measurements, new_upload
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.models.errors import InputError
@@ -31,7 +31,7 @@ def create_cohort(
     settings = change_settings(Settings(), changes)
     draft = CohortVersion(name=name, version=1, change="Created.", settings=settings, auto_release=auto_release)
     _require_next(session, draft)
-    reading = fill_from_orders(session, files.read())
+    reading = take_in(session, files)
     draft.warnings = reading.warnings
     return _fit_and_store(session, draft, new_upload(files, reading)[1], reading.table)
 

@@ -6,9 +6,9 @@ from outlierlab.app.cohorts import revision, service
 from outlierlab.app.cohorts.schemas import NAME_PATTERN, CohortSummary, CohortView, MemberView
 from outlierlab.app.keys.access import Reviewer, Viewer
 from outlierlab.app.lookup import Page
-from outlierlab.app.orders.service import fill_from_orders
 from outlierlab.app.requests import Database, PageQuery
 from outlierlab.app.uploads.forms import FilesForm, OptionalFilesForm, SettingsForm
+from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import new_upload
 
 router = APIRouter(prefix="/v1/cohorts", tags=["cohorts"])
@@ -67,7 +67,7 @@ def revise_cohort(
 ) -> CohortView:
     """Make a new version: add the samples of `file`, remove samples, change settings, or all three."""
     base = service.find_version(session, name)
-    add = new_upload(files, fill_from_orders(session, files.read()))[1] if files else []
+    add = new_upload(files, take_in(session, files))[1] if files else []
     add += revision.new_confirmed_normals(session, base) if confirmed_normals else []
     revised = revision.revise_cohort(
         session, base, add=add, remove=set(remove), changes=changes, auto_release=auto_release

@@ -47,14 +47,14 @@ def read_options(read: list[str] | None) -> "ReadOptions":
         return ReadOptions.model_validate(pairs(read))
 
 
-def read_file(path: Path, sheet: Path | None, read: list[str] | None) -> "Reading":
+def read_file(path: Path, sheet: Path | None, read: list[str] | None, **limits: int) -> "Reading":
     """Read a table, print its warnings, and name the file in any error."""
     from outlierlab.app.reading import read_table
 
     options = read_options(read)
     try:
         with path.open("rb") as file, sheet.open("rb") if sheet else nullcontext() as sheet_file:
-            reading = read_table(file, sheet_file, options)
+            reading = read_table(file, sheet_file, options, **limits)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     warn(reading.warnings)

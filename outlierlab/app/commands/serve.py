@@ -1,5 +1,7 @@
+import os
 import signal
 import threading
+from contextlib import suppress
 
 from outlierlab.app.commands.options import HostOption, PortOption
 
@@ -15,7 +17,10 @@ def serve(host: HostOption = "127.0.0.1", port: PortOption = 8000) -> None:
         first = create_first_key(session)
     if first:
         print(f"The first admin key, shown this once: {first.key}", flush=True)
-    make_server(host, port).run()
+    server = make_server(host, port)
+    with suppress(KeyboardInterrupt):
+        server.run()
+    _hand_back_jobs(0 if server.started else 1)
 
 
 def worker() -> None:
@@ -23,10 +28,18 @@ def worker() -> None:
     import outlierlab.app.api  # noqa: F401  Registers every feature's jobs.
     from outlierlab.app.database import migrate
     from outlierlab.app.jobs.worker import working
+    from outlierlab.app.operations.logs import log_as_json
 
+    log_as_json("info")
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     migrate()
     with working():
         stop.wait()
+    _hand_back_jobs(0)
+
+
+def _hand_back_jobs(status: int) -> None:
+    """Exit without waiting for the threads of unfinished jobs. Another worker takes those over."""
+    os._exit(status)

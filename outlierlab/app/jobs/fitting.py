@@ -3,11 +3,16 @@
 import importlib
 import multiprocessing
 import os
+import resource
+import signal
+import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypeVar
-
-from pebble import ProcessExpired, ProcessPool
 
 from outlierlab.app.config import config
 from outlierlab.models.errors import LimitError
@@ -15,39 +20,78 @@ from outlierlab.models.errors import LimitError
 Answer = TypeVar("Answer")
 
 
+@dataclass
 class FitProcess:
     """One process that runs one function at a time and keeps its caches between them."""
 
+    limit: str = "fit_seconds"  # The configuration's name for its time limit.
+
     def __enter__(self) -> None:
-        self._pool = ProcessPool(1, initializer=_prepare, context=multiprocessing.get_context("spawn"))
-        self._pool.schedule(importlib.invalidate_caches)  # Starts the process now, not at the first upload.
+        self._turn, self._closed = threading.Lock(), False
+        self._start()
 
     def __exit__(self, *_: object) -> None:
-        self._pool.stop()  # type: ignore[no-untyped-call]
-        self._pool.join()
+        self._closed = True
+        self._kill()
+
+    def _start(self) -> None:
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_prepare)
+        self._pid = self._pool.submit(os.getpid)  # Also starts the process now, not at the first upload.
+
+    def _kill(self) -> None:
+        with suppress(BrokenProcessPool, ProcessLookupError, PermissionError):
+            os.killpg(self._pid.result(), signal.SIGKILL)
+        self._pool.shutdown()
 
     def run(self, work: Callable[..., Answer], *arguments: object) -> Answer:
-        seconds = config().fit_seconds
+        seconds = getattr(config(), self.limit)
+        with self._turn:
+            # A second try, because the process may have been killed for something that this fit did not do.
+            for _ in range(2):
+                try:
+                    return self._attempt(seconds, work, *arguments)
+                except BrokenProcessPool:
+                    continue
+                except TimeoutError:
+                    setting = f"OUTLIERLAB_{self.limit.upper()}"
+                    raise LimitError(f"The fit was stopped after {seconds:g} s ({setting}).") from None
+                except MemoryError:
+                    break
+        raise LimitError("The fit ran out of memory (OUTLIERLAB_FIT_MEGABYTES), or its process was killed.")
+
+    def _attempt(self, seconds: float, work: Callable[..., Answer], *arguments: object) -> Answer:
         try:
-            return self._pool.schedule(work, arguments, timeout=seconds).result()
-        except TimeoutError:
-            raise LimitError(f"The fit was stopped after {seconds:g} s (OUTLIERLAB_FIT_SECONDS).") from None
-        except (MemoryError, ProcessExpired):
-            raise LimitError("The fit ran out of memory, or its process was killed.") from None
+            if not self._closed:
+                self._pid.result()  # Starting does not count against the limit.
+                return self._pool.submit(work, *arguments).result(seconds)
+        except (BrokenProcessPool, TimeoutError, MemoryError):
+            if not self._closed:
+                self._kill()
+                self._start()
+                raise
+        # The worker is stopping. This is no failure of the job, which stays pending for the next worker.
+        raise SystemExit
 
 
 def _prepare() -> None:
     from threadpoolctl import threadpool_limits
 
+    # In a group of its own it can be killed with all that it starts, and only its parent decides when it stops.
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Libraries that are loaded later read the first; those loaded by now need the second.
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(config().threads))
     importlib.import_module("outlierlab.app.batches.scoring")
     threadpool_limits(config().threads)
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (config().fit_megabytes * 2**20,) * 2)
 
 
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
-        os._exit(1)
+        os.killpg(0, signal.SIGKILL)
 
 
 batches = FitProcess()

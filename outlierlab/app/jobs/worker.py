@@ -3,12 +3,13 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy.exc import OperationalError
 
 from outlierlab.app.columns import new_id
+from outlierlab.app.config import config
 from outlierlab.app.database import engine
 from outlierlab.app.jobs import fitting
 from outlierlab.app.jobs.life_lock import life_lock
@@ -23,7 +24,8 @@ ADOPT_SECONDS = 5
 def working() -> Iterator[None]:
     """Run the jobs that have been imported, for as long as the block lasts."""
     me, stop = new_id(), threading.Event()
-    with life_lock(me), fitting.batches:
+    with ExitStack() as life, fitting.batches:
+        life.enter_context(life_lock(me))
         DBOS(
             config={
                 "name": APPLICATION,
@@ -39,19 +41,25 @@ def working() -> Iterator[None]:
         DBOS.launch()
         for queue in QUEUES:
             DBOS.register_queue(queue.name, worker_concurrency=queue.per_worker, polling_interval_sec=POLL_SECONDS)
-        adopter = threading.Thread(target=_adopt_orphans, args=(me, stop), daemon=True)
+        log.info("Worker %s is taking jobs", me)
+        adopter = threading.Thread(target=_adopt_orphans, args=(me, life, stop), daemon=True)
         adopter.start()
         try:
             yield
         finally:
             stop.set()
-            adopter.join()
-            DBOS.destroy(workflow_completion_timeout_sec=20)
+            adopter.join(1)
+            DBOS.destroy(workflow_completion_timeout_sec=config().stop_seconds)
 
 
-def _adopt_orphans(me: str, stop: threading.Event) -> None:
+def _adopt_orphans(me: str, life: ExitStack, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
+            with life_lock(me) as was_lost:  # A restart of PostgreSQL drops every lock.
+                pass
+            if was_lost:
+                life.close()
+                life.enter_context(life_lock(me))
             running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
             for other in {job.executor_id for job in running if job.executor_id} - {me}:
                 with life_lock(other) as is_dead:

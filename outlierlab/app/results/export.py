@@ -1,10 +1,11 @@
 """Results as a table."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import Field
 
-from outlierlab.app.reading.writing import write_csv
+from outlierlab.app.reading.writing import write_csv, write_xlsx
 from outlierlab.models.outcome import TopFeature, Verdict
 
 COLUMNS = (
@@ -22,9 +23,17 @@ class SampleVerdict(Verdict):
 
 
 def results_csv(results: Sequence[SampleVerdict], kind: type[SampleVerdict]) -> str:
+    return write_csv(*_table(results, kind))
+
+
+def results_xlsx(results: Sequence[SampleVerdict], kind: type[SampleVerdict]) -> bytes:
+    return write_xlsx(*_table(results, kind))
+
+
+def _table(results: Sequence[SampleVerdict], kind: type[SampleVerdict]) -> tuple[list[str], list[list[Any]]]:
     """A row for each result, with those of the columns that its kind has."""
     header = [column for column in COLUMNS if column in kind.model_fields]
-    return write_csv(header, [[_cell(getattr(result, column)) for column in header] for result in results])
+    return header, [[_cell(getattr(result, column)) for column in header] for result in results]
 
 
 def _cell(value: object) -> object:

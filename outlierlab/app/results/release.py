@@ -12,6 +12,7 @@ from outlierlab.app.deliveries.service import enqueue_deliveries
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import find
 from outlierlab.app.results.schemas import PatientCorrection, Release
+from outlierlab.app.results.service import find_done
 from outlierlab.app.results.succession import recount, results_by_measurement, supersede
 from outlierlab.app.results.tables import Change, ChangeKind, Result
 from outlierlab.app.uploads.service import injections_of
@@ -21,9 +22,7 @@ from outlierlab.models.errors import InputError
 def release_batch(session: Session, batch_id: str, asked: Release) -> Batch:
     """Make a batch's waiting results final, or the chosen ones. Releasing again changes nothing."""
     take_write_turn(session)
-    batch = find(session, Batch, batch_id)
-    if batch.state != "done":
-        raise ConflictError(f"The batch has no results to release: its state is {batch.state}.")
+    batch = find_done(session, batch_id)
     lineages = results_by_measurement(session, batch.upload_number)
     results = {row.id: row for lineage in lineages.values() for row in lineage}
     own = {id: row for id, row in results.items() if row.batch is batch}

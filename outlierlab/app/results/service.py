@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from outlierlab.app.audit.service import record
 from outlierlab.app.batches.tables import Batch
+from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import Page, Paging, find, newest_first
 from outlierlab.app.results.schemas import Provenance, ResultSearch, ResultView
 from outlierlab.app.results.tables import Result
@@ -28,6 +29,14 @@ def read_result(session: Session, result_id: str) -> Result:
     result = find(session, Result, result_id)
     record(session, "result.read", result.id)
     return result
+
+
+def find_done(session: Session, batch_id: str) -> Batch:
+    """A batch that has results."""
+    batch = find(session, Batch, batch_id)
+    if batch.state != "done":
+        raise ConflictError(f"The batch has no results: its state is {batch.state}.")
+    return batch
 
 
 def batch_results(session: Session, batch: Batch) -> list[ResultView]:

@@ -32,14 +32,14 @@ class Files:
         return _sha256(self.sheet) if self.sheet else None
 
     def read(self) -> Reading:
+        for file in filter(None, (self.table, self.sheet)):
+            file.seek(0)
         return read_table(self.table, self.sheet, self.options)
 
 
 def _sha256(file: Any) -> str:
     file.seek(0)
-    digest = hashlib.file_digest(file, "sha256").hexdigest()
-    file.seek(0)
-    return digest
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def new_upload(files: Files, reading: Reading) -> tuple[Upload, list[Measurement]]:
@@ -64,7 +64,7 @@ def new_upload(files: Files, reading: Reading) -> tuple[Upload, list[Measurement
 def load_measurements(session: Session, condition: ColumnElement[bool]) -> Sequence[Measurement]:
     """Rows with their values, in the order in which they were stored."""
     query = select(Measurement).where(condition).order_by(Measurement.number)
-    return session.scalars(query.options(undefer(Measurement.values))).all()
+    return session.scalars(query.options(undefer(Measurement.values)).execution_options(yield_per=250)).all()
 
 
 def injections_of(session: Session, measurement: Measurement) -> Sequence[Measurement]:

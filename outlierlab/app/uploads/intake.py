@@ -1,0 +1,21 @@
+"""Reading uploads a few at a time, so that together they fit in memory."""
+
+import os
+import threading
+
+from sqlalchemy.orm import Session
+
+from outlierlab.app.database import hold_until_end
+from outlierlab.app.orders.service import fill_from_orders
+from outlierlab.app.reading import Reading
+from outlierlab.app.uploads.service import Files
+
+SMALL_BYTES = 8 * 2**20
+_small, _large = threading.Semaphore(4), threading.Semaphore(1)
+
+
+def take_in(session: Session, files: Files) -> Reading:
+    """Wait for room, which the table keeps until the transaction ends, then read it and fill it from orders."""
+    size = sum(file.seek(0, os.SEEK_END) for file in (files.table, files.sheet) if file)
+    hold_until_end(session, _small if size <= SMALL_BYTES else _large)
+    return fill_from_orders(session, files.read())

@@ -1,0 +1,111 @@
+"""Real processes that are killed, stopped, starved or cut off from their database."""
+
+import os
+import resource
+import signal
+import sys
+
+import psutil
+import pytest
+
+from tests.service import Service, batch_with_a_patient, eventually, normal_samples, refusal
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+
+
+def fit_process(parent):
+    children = psutil.Process(parent.pid).children()
+    return next((child for child in children if "spawn_main" in " ".join(child.cmdline())), None)
+
+
+def submit(service, cohort, count=1):
+    path = f"/v1/cohorts/{cohort}/batches?wait=0"
+    return [service.upload(path, batch_with_a_patient()).json()["id"] for _ in range(count)]
+
+
+def stall(service, cohort, count):
+    """Batches that are running or queued, and stay so."""
+    fit_process(service.process).suspend()
+    accepted = submit(service, cohort, count)
+    eventually(lambda: service.get(f"/v1/batches/{accepted[0]}")["state"] == "running")
+    return accepted
+
+
+def scores(batch):
+    return [result["score"] for result in batch["results"]]
+
+
+def test_jobs_outlive_a_kill_and_a_stop_and_pass_to_another_worker(new_database, tmp_path):
+    with Service(new_database(), tmp_path, stop_seconds=1) as first:
+        cohort = first.cohort()
+        expected = scores(first.batch(cohort, batch_with_a_patient()))
+        stalled = fit_process(first.process)
+        accepted = stall(first, cohort, 3)
+        first.kill()
+        with pytest.raises(psutil.NoSuchProcess):  # noqa: PT012  It ends by itself, or the kernel hangs it up.
+            stalled.resume()
+            eventually(lambda: stalled.status() == "gone", seconds=30)
+        first.start()
+        assert [scores(first.finished(id)) for id in accepted] == [expected] * 3
+        assert first.log.read_text().count("olk_") == 1
+
+        accepted = stall(first, cohort, 2)
+        with Service(first.database_url, tmp_path) as second:
+            assert second.get(f"/v1/batches/{accepted[0]}")["state"] == "running", "a live worker's job was taken"
+            os.killpg(first.process.pid, signal.SIGTERM)
+            first.process.wait(30)
+            assert [scores(second.finished(id)) for id in accepted] == [expected] * 2
+            assert len(second.everything("/v1/results")) == 6 * 6
+
+
+@linux
+def test_a_fit_past_its_time_or_memory_fails_alone(new_database, tmp_path):
+    with Service(new_database(), tmp_path, fit_seconds=5) as service:
+        cohort = service.cohort()
+        failed = service.finished(stall(service, cohort, 1)[0])
+        assert (failed["state"], failed["results"]) == ("failed", None)
+        assert "after 5 s" in failed["error"]
+        service.batch(cohort, batch_with_a_patient())
+
+        starved = fit_process(service.process)
+        starved.rlimit(resource.RLIMIT_DATA, (starved.memory_info().data + 2**21,) * 2)
+        many = normal_samples(15_000, seed=1)
+        failed = service.finished(service.upload(f"/v1/cohorts/{cohort}/batches", many).json()["id"])
+        assert "memory" in failed["error"]
+        service.batch(cohort, batch_with_a_patient())
+
+        fit_process(service.process).kill()
+        service.batch(cohort, batch_with_a_patient())
+
+
+def test_the_service_recovers_from_a_restart_of_postgresql(own_postgres, tmp_path):
+    with Service(own_postgres.new_database(), tmp_path) as service:
+        cohort = service.cohort()
+        accepted = stall(service, cohort, 3)
+        own_postgres.stop()
+        fit_process(service.process).resume()
+        refusal(service.http.get("/health"), 503)
+        refusal(service.upload(f"/v1/cohorts/{cohort}/batches", batch_with_a_patient()), 503)
+        with service.client() as probe:
+            assert probe.get("/health/live").is_success
+        own_postgres.start()
+
+        assert [service.finished(id)["n_results"] for id in accepted] == [6] * 3
+        service.batch(cohort, batch_with_a_patient())
+        eventually(lambda: service.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == [(1,)])
+
+
+@linux
+def test_a_full_disk_is_a_clear_error_and_corrupts_nothing(tmp_path):
+    with Service(f"sqlite:///{tmp_path}/test.db", tmp_path) as service:
+        cohort, server = service.cohort(), psutil.Process(service.process.pid)
+        room = (tmp_path / "test.db-wal").stat().st_size + 100_000
+        server.rlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        path = f"/v1/cohorts/{cohort}/batches"
+        assert "disk" in refusal(service.upload(path, normal_samples(2000)), 503)
+        assert "disk" in refusal(service.upload(path, b"0" * (room + 2**21)), 507)
+
+        server.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        assert service.sql("PRAGMA integrity_check") == [("ok",)]
+        assert service.sql("SELECT count(*) FROM uploads") == [(1,)]
+        service.batch(cohort, batch_with_a_patient())
