@@ -1,4 +1,16 @@
-# POSTGRES_PASSWORD=... docker compose up
+# POSTGRES_PASSWORD=... docker compose up --scale worker=3
+x-outlierlab: &outlierlab
+  build: .
+  environment:
+    OUTLIERLAB_DATABASE_URL: postgresql+psycopg://outlierlab@database/outlierlab
+    PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
+  depends_on:
+    database:
+      condition: service_healthy
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+
 services:
   database:
     image: postgres:17
@@ -13,16 +25,15 @@ services:
     restart: unless-stopped
 
   api:
-    build: .
-    environment:
-      OUTLIERLAB_DATABASE_URL: postgresql+psycopg://outlierlab@database/outlierlab
-      PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
+    <<: *outlierlab
     ports:
       - 127.0.0.1:8000:8000
-    depends_on:
-      database:
-        condition: service_healthy
-    restart: unless-stopped
+
+  worker:
+    <<: *outlierlab
+    command: [worker]
+    healthcheck:
+      disable: true  # The image's check asks the HTTP port, which a worker does not have.
 
 volumes:
   database:

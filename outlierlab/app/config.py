@@ -17,7 +17,7 @@ class Config(BaseSettings):
     cache_megabytes: PositiveInt = 1024
     validation_seconds: PositiveFloat = 86400
     validation_jobs: PositiveInt | None = None  # Processes of a validation; one per core, up to 8, by default.
-    stop_seconds: PositiveInt = 8  # How long running work may take to finish after SIGTERM. Docker waits 10.
+    stop_seconds: PositiveInt = 8  # How long running work may take to finish after SIGTERM.
     requests_per_minute: PositiveInt = 30_000
     failed_sign_ins_per_minute: PositiveInt = 30
 

@@ -25,7 +25,7 @@ def _file_lock(worker: str) -> Iterator[bool]:
         return
     with held:
         yield True
-    path.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 @contextmanager
