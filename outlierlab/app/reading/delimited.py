@@ -12,13 +12,14 @@ from typing import BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
 
-from outlierlab.app.reading.grid import Grid, Row
+from outlierlab.app.reading.grid import Fold, Grid, Row
 from outlierlab.app.reading.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, check_limit
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.models.errors import InputError
 
 # In order of precedence: a comma is also a decimal mark and part of chemical names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+FEWEST_FOLDED = 8
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 NOT_TEXT = "The file is not CSV, TSV or XLSX in UTF-8, UTF-16 or Windows-1252. Save it as one, or set option encoding."
 # mzTab has commas within square brackets on more lines than it has any one number of tabs.
@@ -35,7 +36,8 @@ def open_delimited(file: BinaryIO, options: ReadOptions) -> Iterator[Grid]:
         lines = _lines(text)
         first = _first_lines(lines)
         separator = SEPARATORS[options.separator] if options.separator else _separator(first)
-        yield Grid(_rows(chain(first, lines), separator), separator)
+        fold = Fold()
+        yield Grid(_rows(chain(first, lines), separator, fold), separator, fold)
     except UnicodeError:
         raise InputError(NOT_TEXT) from None
     finally:
@@ -81,27 +83,31 @@ def _separator(lines: list[str]) -> str:
     return best if agreement(best) >= min(2, agreement(" ")) else " "
 
 
-def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+def _rows(lines: Iterator[str], separator: str, fold: Fold) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_COLUMNS:
             check_limit(line.count(separator), MAX_COLUMNS, "columns")
         # str.split is much faster than csv, which therefore gets only the part of a line that has quotes.
-        last_quote = line.rfind('"')
-        if last_quote < 0:
-            yield Row(number, line.rstrip("\n").split(separator))
-            continue
-        try:
-            cut = line.find(separator, last_quote)
-            if cut < 0 or line.count('"', 0, cut) % 2:
-                yield Row(number, _quoted_cells(_continued(line, lines), separator))
-            else:
-                cells = line[cut:].rstrip("\n").split(separator)
-                cells[:1] = _quoted_cells(iter([line[:cut]]), separator)
-                yield Row(number, cells)
-        except csv.Error:
-            raise InputError(
-                f'Row {number} has a quotation mark (") that is not closed at the end of a cell.'
-            ) from None
+        cells: list[str] = []
+        if '"' in line:
+            try:
+                cut = line.find(separator, line.rfind('"'))
+                if cut < 0 or line.count('"', 0, cut) % 2:
+                    yield Row(number, _quoted_cells(_continued(line, lines), separator))
+                    continue
+                cells, line = _quoted_cells(iter([line[:cut]]), separator), line[cut + 1 :]
+            except csv.Error:
+                raise InputError(f"Row {number} has a quotation mark that is not closed at a cell's end.") from None
+        line = line.removesuffix("\n")
+        columns = fold.columns
+        if len(cells) <= columns.start and len(columns) >= FEWEST_FOLDED:
+            *before, rest = line.split(separator, columns.start - len(cells))
+            beyond = rest.count(separator) + 1 - len(columns)
+            if beyond >= 0 and "".join(cells + before).strip():
+                folded, *after = rest.rsplit(separator, beyond)
+                yield Row(number, cells + before + [""] * len(columns) + after, folded)
+                continue
+        yield Row(number, cells + line.split(separator) if cells else line.split(separator))
 
 
 def _quoted_cells(lines: Iterator[str], separator: str) -> list[str]:

@@ -204,7 +204,7 @@ def _skyline_pivoted(header: Header, options: ReadOptions) -> Draft:
     names = _decorated(header, r"(.+?)(?<!total)(?<!normalized)[ .]area", r"(.+)[ .]total[ .]area(?:[ .]ms1)?")
     molecule = header.find(*SKYLINE_MOLECULE) or 0
     rows = (
-        Row(row.number, [*row.cells[:molecule], _transition_name(header, row), *row.cells[molecule + 1 :]])
+        row._replace(cells=[*row.cells[:molecule], _transition_name(header, row), *row.cells[molecule + 1 :]])
         for row in header.rows()
     )
     annotations = annotation_columns(header, names) | {"name": molecule}

@@ -49,6 +49,8 @@ def annotated_features(
     def texts(kind: str) -> Sequence[str]:
         return annotations[kind].cells if kind in annotations else [""] * count
 
+    if set(annotations) == {"name"} and not untargeted and all(map(str.strip, texts("name"))):
+        return list(map(feature_named, texts("name")))
     if untargeted:
         for kind in {"mz", "retention_time"} & set(annotations):
             _refuse_text(annotations[kind])

@@ -1,6 +1,7 @@
 """Rows of text cells, whatever kind of file they came from, and the header among them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -17,6 +18,8 @@ FEWEST_HEAD_ROWS = 8
 class Row(NamedTuple):
     number: int
     cells: list[str]
+    # The text of the grid's folded columns, if it was left uncut. Their cells are then empty.
+    folded: str | None = None
 
     def cell(self, column: int) -> str:
         """A cell without its padding; empty past the row's end."""
@@ -33,12 +36,20 @@ class Row(NamedTuple):
         return next((end for end in range(len(self.cells), 0, -1) if self.cells[end - 1].strip()), 0)
 
 
+@dataclass
+class Fold:
+    """Columns of a text file that are not cut into cells: a string for each number takes longer than parsing it."""
+
+    columns: range = range(0)
+
+
 class Grid:
     """A text file or a worksheet without its empty rows. The head can be looked at; the rest streams by once."""
 
-    def __init__(self, rows: Iterable[Row], separator: str | None = None) -> None:
+    def __init__(self, rows: Iterable[Row], separator: str | None = None, fold: Fold | None = None) -> None:
         self.separator = separator
-        self.rest = (row for row in rows if any(map(str.strip, row.cells)))
+        self.fold = fold or Fold()
+        self.rest = (row for row in rows if row.folded or any(map(str.strip, row.cells)))
         self.head: list[Row] = []
         cells = 0
         for row in self.rest:
@@ -46,6 +57,12 @@ class Grid:
             cells += len(row.cells)
             if len(self.head) == HEAD_ROWS or (cells > HEAD_CELLS and len(self.head) >= FEWEST_HEAD_ROWS):
                 break
+
+    def unfolded(self, row: Row) -> Row:
+        if row.folded is None:
+            return row
+        before, after = row.cells[: self.fold.columns.start], row.cells[self.fold.columns.stop :]
+        return Row(row.number, [*before, *row.folded.split(self.separator), *after])
 
 
 class Header:

@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
 import numpy as np
+import simdjson
 from fastnumbers import try_array, try_float
 
 from outlierlab.app.reading.options import ReadOptions
@@ -23,6 +25,9 @@ EITHER_WAY = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
 MARK = re.compile(r"[.,]\d")
 SWAP_MARKS = str.maketrans(".,", ",.")
 JOINT = "\0"
+BLOCK = 2**18
+# JSON has no NaN, so a number that nothing measures stands in for it while a block is parsed.
+NO_VALUE = -7e307
 
 
 def is_absent(cell: str) -> bool:
@@ -64,13 +69,24 @@ class Numbers:
         self._missing = {"".join(word.split()).casefold() for word in options.missing}
         self._spellings = _Spellings(self._unusual)
         self._bytes = bytearray()
+        self._uncut: list[str] = []
+        self._uncut_size = 0
+        self._json = simdjson.Parser()
         # Rows whose numbers can all be read either way wait here for a row that settles the decimal mark.
         self._waiting: list[str] = []
         self._grouping_is_proven = options.decimal is not None
         self._lone_group: str | None = None
         self._doubt: InputError | None = None
 
+    def add_uncut(self, text: str) -> None:
+        """Add cells that still have the file's separator between them."""
+        self._uncut.append(text)
+        self._uncut_size += len(text)
+        if self._uncut_size > BLOCK:
+            self._convert_uncut()
+
     def add(self, cells: Sequence[str]) -> None:
+        self._convert_uncut()
         if self._mark is None:
             joined = JOINT.join(cells)
             if ("." in joined or "," in joined) and MARK.search(joined):
@@ -89,6 +105,7 @@ class Numbers:
 
     def finish(self) -> Floats:
         """All the values, in the order in which they were added."""
+        self._convert_uncut()
         if self._waiting:
             self._refuse_open_mark()
             self._convert_waiting()
@@ -102,6 +119,37 @@ class Numbers:
         if self._separator == ";" or any("," in joined or whole.search(joined) for joined in self._waiting):
             cells = self._waiting[0].split(JOINT)
             raise self._either_way(cells, next(at for at, cell in enumerate(cells) if MARK.search(cell)))
+
+    def _convert_uncut(self) -> None:
+        """All at once if every cell is a plain number or a known spelling of none, and otherwise one by one."""
+        if not self._uncut or not self._separator:
+            return
+        texts, self._uncut, self._uncut_size = self._uncut, [], 0
+        joined = self._separator.join(texts)
+        if self._mark or not (self._waiting or "." in joined or (self._separator != "," and "," in joined)):
+            values = self._plain_numbers(joined, self._separator)
+            if values is not None and len(values) == len(texts) * (texts[0].count(self._separator) + 1):
+                self._bytes += values.data
+                return
+        for text in texts:
+            self.add(text.split(self._separator))
+
+    def _plain_numbers(self, text: str, separator: str) -> Floats | None:
+        """Numbers between commas are a JSON array, and simdjson reads one faster than any CSV parser that we timed."""
+        if self._mark == ",":
+            text = text.translate(SWAP_MARKS)
+        if "[" in text or (separator != "," and "," in text) or self._mark == separator:
+            return None
+        text = f",{text.replace(separator, ',')},"
+        for spelling in [word for word in self._spellings if word in text and "," not in word][:4]:
+            # Twice, because neighbouring cells share a comma.
+            text = text.replace(f",{spelling},", f",{NO_VALUE},").replace(f",{spelling},", f",{NO_VALUE},")
+        try:
+            array = cast(simdjson.Array, self._json.parse(f"[{text[1:-1]}]".encode()))
+            values = np.frombuffer(array.as_buffer(of_type="d"))
+        except (ValueError, TypeError, RuntimeError):
+            return None
+        return np.where(values == NO_VALUE, np.nan, values) if self._spellings else values
 
     def _convert_waiting(self) -> None:
         for joined in self._waiting:

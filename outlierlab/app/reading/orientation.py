@@ -42,7 +42,7 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
     describes_samples = bool(fields - {"group"} - ({"sample_id"} if id_is_corner else set()))
     second = header.below[0].cells[corner + 1 : corner + 201]
     evidence = (
-        _lead(len(sheet_names & set(map(loose_name, down))), len(sheet_names & set(map(loose_name, header.cells))), 1),
+        _lead(_in_sheet(down, sheet_names), _in_sheet(header.cells, sheet_names), 1),
         _lead(describes_samples and (names_samples or not annotated), annotated and not names_samples, 1),
         -any(key(name) in FIELD_OF and key(name) not in ("patient", "sample") for name in down[:12]),
         # A few ids such as Caroline and Simone must not turn a table on its side.
@@ -70,6 +70,10 @@ def _lead(for_rows: float, for_columns: float, margin: float) -> int:
     if abs(for_rows - for_columns) < margin or min(for_rows, for_columns) > max(for_rows, for_columns) / 3:
         return 0
     return 1 if for_rows > for_columns else -1
+
+
+def _in_sheet(names: Sequence[str], sheet_names: Set[str]) -> int:
+    return len(sheet_names & set(map(loose_name, names))) if sheet_names else 0
 
 
 def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:

@@ -126,7 +126,7 @@ def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Dr
         details = [heading(row) for row in leading]
         for row in header.rows():
             if is_detail(row):
-                describing[heading(row)] = row
+                describing[heading(row)] = header.grid.unfolded(row)
                 details.append(heading(row))
                 check_limit(len(details), MOST_DETAILS, "rows that describe the samples")
             else:

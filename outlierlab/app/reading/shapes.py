@@ -35,6 +35,29 @@ class Draft:
     warnings: list[str] = field(default_factory=list)
 
 
+class _Texts:
+    """The cells of some columns, gathered row by row."""
+
+    def __init__(self, header: Header, columns: Mapping[str, int]) -> None:
+        self._header, self.columns = header, columns
+        self._cells: list[tuple[int, list[str]]] = [(column, []) for column in columns.values()]
+        self.row_numbers = array("i")
+
+    def add(self, row: Row) -> int:
+        """Returns the number of rows so far."""
+        for column, cells in self._cells:
+            cells.append(row.cells[column] if column < len(row.cells) else "")
+        self.row_numbers.append(row.number)
+        return len(self.row_numbers)
+
+    def descriptions(self) -> dict[str, Description]:
+        def down(column: int, cells: list[str]) -> Description:
+            header = self._header
+            return Description(header.row.cell(column), cells, lambda at: header.place(self.row_numbers[at], column))
+
+        return {name: down(*gathered) for name, gathered in zip(self.columns, self._cells, strict=True)}
+
+
 def samples_in_rows(
     header: Header,
     options: ReadOptions,
@@ -49,9 +72,10 @@ def samples_in_rows(
     check_size(1, len(measured))
     warnings: list[str] = []
     whole = _whole_rows(header, rows or header.rows(), fields["sample_id"], max(*measured, *fields.values()), warnings)
-    kept, values = _body(header, options, whole, fields, measured, lambda count: check_size(count, len(measured)))
+    texts = _Texts(header, fields)
+    values = _body(header, options, whole, texts, measured, lambda count: check_size(count, len(measured)))
     features = [feature_named(header.cells[column]) for column in measured]
-    return Draft(_described(header, fields, kept), features, values, warnings)
+    return Draft(texts.descriptions(), features, values, warnings)
 
 
 def samples_in_columns(
@@ -73,7 +97,8 @@ def samples_in_columns(
     warnings: list[str] = []
     last = max([*columns, *annotations.values()])
     whole = _whole_rows(header, rows or header.rows(), annotations.get("name", 0), last, warnings)
-    kept, values = _body(header, options, whole, annotations, columns, lambda count: check_size(len(columns), count))
+    texts = _Texts(header, annotations)
+    values = _body(header, options, whole, texts, columns, lambda count: check_size(len(columns), count))
 
     def across(heading: str, row: Row) -> Description:
         return Description(
@@ -86,13 +111,13 @@ def samples_in_columns(
     ids = [without_file_ending(names[column]) for column in columns]
     descriptions["sample_id"] = Description("", ids, across("", header.row).place)
     features = annotated_features(
-        _described(header, annotations, kept),
-        len(kept),
-        lambda at: f"Row {kept[at].number}",
+        texts.descriptions(),
+        len(values),
+        lambda at: f"Row {texts.row_numbers[at]}",
         options,
         untargeted=untargeted,
     )
-    return Draft(descriptions, features, np.ascontiguousarray(values.T), warnings)
+    return Draft(descriptions, features, values.T, warnings)
 
 
 def long_form(
@@ -109,7 +134,8 @@ def long_form(
     # Each is looked up by its cells as they stand and, the first time, by their tidied spelling.
     sample_at: dict[object, int] = {}
     feature_at: dict[object, int] = {}
-    firsts: list[Row] = []
+    texts = _Texts(header, fields)
+    firsts = texts.row_numbers
     features: list[Feature] = []
     lines, samples, columns = array("i"), array("i"), array("i")
     numbers = Numbers(header.grid.separator, options, lambda at: header.place(lines[at], value))
@@ -120,7 +146,7 @@ def long_form(
             described = list(map(row.cell, fields.values()))
             sample = sample_at[sample_key(row.cells)] = sample_at.setdefault((None, *described), len(firsts))
             if sample == len(firsts):
-                firsts.append(Row(row.number, described))
+                texts.add(row)
             check_size(max(len(firsts), len(sample_at) // 4), len(features))
         if (column := feature_at.get(feature_key(row.cells))) is None:
             tidied = (None, *(loose_feature_name(row.cells[at]) for at in identity))
@@ -156,7 +182,7 @@ def long_form(
         )
     values = np.full((len(firsts), len(features)), np.nan)
     values.ravel()[places] = numbers.finish()
-    descriptions = _described(header, fields, firsts)
+    descriptions = texts.descriptions()
     descriptions["sample_id"] = renamed(descriptions["sample_id"], without_file_ending)
     return Draft(descriptions, features, values, warnings)
 
@@ -170,40 +196,43 @@ def annotation_columns(header: Header, samples: Iterable[int] = ()) -> dict[str,
 
 def described_rows(header: Header, fields: Mapping[str, int], warnings: list[str]) -> dict[str, Description]:
     """Some columns of a table that has no measurements."""
-    kept = []
-    for row in _whole_rows(header, header.rows(), fields["sample_id"], min(1, len(header.cells) - 1), warnings):
-        kept.append(Row(row.number, list(map(row.cell, fields.values()))))
-        check_limit(len(kept), MAX_FEATURES, "rows")
-    return _described(header, fields, kept)
+    texts = _Texts(header, fields)
+    for row in _whole_rows(
+        header, header.rows(), fields["sample_id"], max(fields["sample_id"], min(1, len(header.cells) - 1)), warnings
+    ):
+        check_limit(texts.add(row), MAX_FEATURES, "rows")
+    return texts.descriptions()
 
 
 def _body(
     header: Header,
     options: ReadOptions,
     rows: Iterable[Row],
-    texts: Mapping[str, int],
+    texts: _Texts,
     measured: Sequence[int],
     check_count: Callable[[int], None],
-) -> tuple[list[Row], Floats]:
-    """The text columns of each row, and its measured columns as numbers."""
-    kept: list[Row] = []
+) -> Floats:
+    """The measured columns of each row as numbers. Its text goes to `texts`."""
+    kept = texts.row_numbers
     width, first, last = len(measured), measured[0], measured[-1]
-    numbers = Numbers(
-        header.grid.separator, options, lambda at: header.place(kept[at // width].number, measured[at % width])
-    )
-    pick = itemgetter(slice(first, last + 1)) if last - first + 1 == width else itemgetter(*measured)
+    numbers = Numbers(header.grid.separator, options, lambda at: header.place(kept[at // width], measured[at % width]))
+    pick: Callable[[list[str]], Sequence[str]] = itemgetter(*measured)
+    if last - first + 1 == width:
+        pick, header.grid.fold.columns = itemgetter(slice(first, last + 1)), range(first, last + 1)
     unnamed = [at for at in range(first, len(header.cells)) if not header.cells[at].strip()]
-    unnamed = sorted(set(unnamed) - {*measured, *texts.values()})
+    unnamed = sorted(set(unnamed) - {*measured, *texts.columns.values()})
     for row in rows:
-        kept.append(Row(row.number, [row.cells[at] for at in texts.values()]))
-        check_count(len(kept))
+        check_count(texts.add(row))
         for column in unnamed:
             if row.cell(column):
                 raise InputError(f"{header.place(row.number, column)} holds a value, but its column has no heading.")
-        numbers.add(pick(row.cells))
+        if row.folded is None:
+            numbers.add(pick(row.cells))
+        else:
+            numbers.add_uncut(row.folded)
     if not kept:
         raise InputError(NO_ROWS)
-    return kept, numbers.finish().reshape(len(kept), width)
+    return numbers.finish().reshape(len(kept), width)
 
 
 def _whole_rows(header: Header, rows: Iterable[Row], names: int, last: int, warnings: list[str]) -> Iterator[Row]:
@@ -222,7 +251,7 @@ def _whole_rows(header: Header, rows: Iterable[Row], names: int, last: int, warn
                 f"Row {row.number} has {count} cells, but the header in row {header.row.number} has {width}. "
                 "The file may be cut short, or a cell may hold a separator without quotes."
             )
-        elif (name := row.cell(names) or cells[0]).lower().rstrip(":") in SUMMARY_ROWS:
+        elif (name := cells[names].strip() or cells[0]).lower().rstrip(":") in SUMMARY_ROWS:
             left_out.append(name)
         elif cells != header.cells:
             yield row
@@ -235,11 +264,3 @@ def _whole_rows(header: Header, rows: Iterable[Row], names: int, last: int, warn
 def _not_ignored(header: Header, options: ReadOptions, columns: Sequence[int]) -> Sequence[int]:
     ignored = set(map(key, options.ignore))
     return [column for column in columns if header.keys[column] not in ignored] if ignored else columns
-
-
-def _described(header: Header, columns: Mapping[str, int], kept: Sequence[Row]) -> dict[str, Description]:
-    def down(position: int, column: int) -> Description:
-        cells = [row.cells[position] for row in kept]
-        return Description(header.row.cell(column), cells, lambda at: header.place(kept[at].number, column))
-
-    return {name: down(position, column) for position, (name, column) in enumerate(columns.items())}

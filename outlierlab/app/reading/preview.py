@@ -1,0 +1,60 @@
+"""Says how a file would be read, and stores nothing."""
+
+import math
+from collections import Counter
+
+import numpy as np
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from outlierlab.app.batches.admission import admit
+from outlierlab.app.cohorts.service import find_version
+from outlierlab.app.reading.matching import FeatureMatch, match_features
+from outlierlab.app.uploads.service import Files
+from outlierlab.models.errors import InputError
+from outlierlab.models.table import Feature, Sample, SampleType
+
+SHOWN_SAMPLES = 200
+SHOWN_FEATURES = 20
+
+
+class Preview(BaseModel):
+    layout: str = Field(examples=["MS-DIAL"])
+    n_samples: int = Field(description="Injections, so technical replicates count each.")
+    n_features: int
+    n_missing_values: int
+    sample_types: dict[SampleType, int]
+    samples: list[Sample] = Field(description=f"The first {SHOWN_SAMPLES}.")
+    features: list[Feature] = Field(description=f"The first {SHOWN_FEATURES}, as the file has them.")
+    values: list[list[float | None]] = Field(description="For those samples and features.")
+    warnings: list[str]
+    feature_match: FeatureMatch | None = Field(None, description="With the cohort, if one was named.")
+    refusal: str | None = Field(None, description="Why that cohort would refuse the file as a batch.")
+
+
+def preview_files(session: Session, files: Files, cohort: str | None = None) -> Preview:
+    """Read the files as an upload would, and compare them with the newest version of a cohort."""
+    version = find_version(session, cohort) if cohort else None
+    reading = files.read()
+    table = reading.table
+    corner = table.values[:SHOWN_SAMPLES, :SHOWN_FEATURES].tolist()
+    preview = Preview(
+        layout=reading.layout,
+        n_samples=len(table.samples),
+        n_features=len(table.features),
+        n_missing_values=int(np.isnan(table.values).sum()),
+        sample_types=Counter(sample.sample_type for sample in table.samples),
+        samples=list(table.samples[:SHOWN_SAMPLES]),
+        features=list(table.features[:SHOWN_FEATURES]),
+        values=[[None if math.isnan(value) else value for value in row] for row in corner],
+        warnings=reading.warnings,
+    )
+    if version:
+        try:
+            matched = admit(table, version.features, version.profile, files.options)
+        except InputError as error:
+            preview.refusal = str(error)
+            matched = match_features(table, version.features, files.options)
+        preview.feature_match = matched.report
+        preview.warnings += matched.warnings
+    return preview
