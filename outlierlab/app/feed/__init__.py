@@ -1,0 +1,1 @@
+"""The published changes of results, as other systems hear of them."""

@@ -1,3 +1,33 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
-router = APIRouter()
+from outlierlab.app.audit.service import record
+from outlierlab.app.errors import NotFoundError
+from outlierlab.app.feed.notices import latest_notice, notices_of
+from outlierlab.app.hl7.oru import write_oru
+from outlierlab.app.keys.access import Viewer
+from outlierlab.app.lookup import find
+from outlierlab.app.requests import Database
+from outlierlab.app.results.service import read_result
+from outlierlab.app.results.tables import Change
+
+router = APIRouter(prefix="/v1", tags=["hl7"])
+
+
+class Hl7Response(Response):
+    media_type = "application/hl7-v2; charset=utf-8"
+
+
+@router.get("/results/{id}/hl7", response_class=Hl7Response)
+def result_message(_: Viewer, session: Database, id: str) -> Hl7Response:
+    """A result as it stands now, as ORU^R01."""
+    return Hl7Response(write_oru(latest_notice(session, read_result(session, id))))
+
+
+@router.get("/changes/{id}/hl7", response_class=Hl7Response)
+def change_message(_: Viewer, session: Database, id: str) -> Hl7Response:
+    """An item of the feed as ORU^R01: the very message that MLLP destinations are sent."""
+    change = find(session, Change, id)
+    if not change.published:
+        raise NotFoundError("This change was not published: its result had not been released.")
+    record(session, "result.read", change.result.id)
+    return Hl7Response(write_oru(notices_of(session, [change])[0]))

@@ -1,0 +1,36 @@
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from outlierlab.app.lookup import Page
+from outlierlab.app.results.export import SampleVerdict
+from outlierlab.app.results.schemas import Provenance
+from outlierlab.app.results.tables import Status
+
+
+class ReportedResult(Provenance, SampleVerdict):
+    """A result as a change left it. A withdrawn one has no score, p-value, flag or top features."""
+
+    id: str
+    batch_id: str
+    order_id: str | None
+    collected_at: datetime | None
+    detector: str
+    status: Status
+    supersedes: str | None = Field(description="The result last reported for this sample and patient.")
+
+
+class Event(BaseModel):
+    """An item of the feed, and the body of a webhook."""
+
+    id: str = Field(description="The change's id, which is also its `webhook-id` and MSH-10.")
+    type: str = Field(description="`result.final`, `result.corrected`, `result.withdrawn` or `result.wrong_patient`.")
+    timestamp: datetime
+    created_by: str | None
+    reason: str | None
+    comment: str | None
+    data: ReportedResult
+
+
+class Feed(Page[Event]):
+    cursor: str = Field(description="Store it with these items, and pass it in the next poll. It is never null.")

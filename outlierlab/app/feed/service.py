@@ -1,0 +1,43 @@
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from outlierlab.app.audit.service import record
+from outlierlab.app.feed.notices import Notice, notices_of
+from outlierlab.app.feed.schemas import Event, Feed, ReportedResult
+from outlierlab.app.lookup import Paging
+from outlierlab.app.results.service import show_result
+from outlierlab.app.results.tables import Change
+
+NO_VERDICT = {"score": None, "p_value": None, "flag": None, "top_features": [], "notes": [], "position": None}
+
+
+def read_feed(session: Session, paging: Paging) -> Feed:
+    """The published changes after a cursor, oldest first. Writers take turns, so none appears behind a cursor."""
+    after = int(paging.cursor or 0)
+    query = select(Change).where(Change.published, Change.number > after).options(selectinload(Change.result))
+    changes = session.scalars(query.order_by(Change.number).limit(paging.limit + 1)).all()
+    shown = changes[: paging.limit]
+    if shown:
+        record(session, "result.read", *(change.result.id for change in shown))
+    cursor = str(shown[-1].number if shown else after)
+    events = [event_of(notice) for notice in notices_of(session, shown)]
+    return Feed(items=events, next=cursor if len(changes) > len(shown) else None, cursor=cursor)
+
+
+def event_of(notice: Notice) -> Event:
+    """A notice as JSON. The caller audits the read."""
+    then = dict(show_result(notice.result)) | {
+        "status": notice.kind,
+        "supersedes": notice.replaces and notice.replaces.id,
+    }
+    if notice.takes_back:
+        then |= NO_VERDICT | {"status": "withdrawn", "reason": "The result has been withdrawn."}
+    return Event(
+        id=notice.id,
+        type=f"result.{notice.kind}",
+        timestamp=notice.at,
+        created_by=notice.by,
+        reason=notice.reason,
+        comment=notice.comment,
+        data=ReportedResult.model_validate(then),
+    )

@@ -1,0 +1,63 @@
+"""What the lab calls itself and its tests, from environment variables that start with OUTLIERLAB_LIMS_."""
+
+from functools import cache
+from typing import Annotated, Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Code(NamedTuple):
+    """A coded value, written CODE^Text^System as in HL7. The system L means local."""
+
+    code: Annotated[str, StringConstraints(pattern=r"^\S+( \S+)*$")]
+    text: str = ""
+    system: str = "L"
+
+
+def _components(given: object) -> object:
+    return given.split("^") if isinstance(given, str) else given
+
+
+Coded = Annotated[Code, NoDecode, BeforeValidator(_components)]
+# A name, or name^universal id^its type.
+Designator = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_components), Field(max_length=3)]
+Position = Annotated[str, StringConstraints(pattern=r"^(SPM|SAC|ORC|OBR)-[1-9][0-9]?(\.[1-9])?$")]
+Uri = Annotated[str, StringConstraints(pattern=r"^[a-z]+:\S+$")]
+
+
+class LabCodes(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="OUTLIERLAB_LIMS_")
+
+    application: Designator = ("OUTLIERLAB",)
+    facility: Designator = ("LAB",)
+    receiving_application: Designator = ("LIMS",)
+    receiving_facility: Designator = ("LAB",)
+    processing_id: Literal["P", "T", "D"] = "P"
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    patient_authority: Designator = ("LAB",)
+    sample_fields: list[Position] = ["SPM-2.1", "SPM-2.2", "SAC-3", "OBR-3", "ORC-3", "OBR-2", "ORC-2"]
+
+    test: Coded = Code("IEM", "Metabolomics outlier screen")
+    test_by_cohort: dict[str, Coded] = {}
+    specimen: Coded = Code("U", "Unknown", "HL70353")
+    specimen_by_cohort: dict[str, Coded] = {}
+    score: Coded = Code("SCORE", "Outlier score")
+    p_value: Coded = Code("PVALUE", "Outlier p-value")
+    feature: Coded = Code("FEATURE", "Driving metabolite")
+    feature_z: Coded = Code("FEATUREZ", "Driving metabolite z-score")
+
+    fhir_code_system: Uri = "urn:outlierlab:code"
+    fhir_patient_system: Uri | None = None
+
+    def test_of(self, cohort: str) -> Code:
+        return self.test_by_cohort.get(cohort, self.test)
+
+    def specimen_of(self, cohort: str) -> Code:
+        return self.specimen_by_cohort.get(cohort, self.specimen)
+
+
+@cache
+def lab_codes() -> LabCodes:
+    return LabCodes()
