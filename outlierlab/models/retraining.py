@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outlierlab.models.detectors.base import Detector, Scorer
+from outlierlab.models.errors import LimitError
 from outlierlab.models.folds import split
 from outlierlab.models.pca import BatchPca
 from outlierlab.models.scaling import Scaling, truncate
@@ -33,10 +34,17 @@ class Retraining:
     groups: Indices
     _kept: list[_Fold] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if (most := self.detector.max_samples) and len(self.values) > most:
+            raise LimitError(
+                f"This detector takes at most {most} reference samples, and the reference has {len(self.values)}. "
+                "Choose another detector."
+            )
+
     @property
     def kept_bytes(self) -> int:
-        """Without PCA the fits depend on the reference alone. Each may hold a copy of its rows."""
-        size = 2 * self.detector.folds * self.values.nbytes
+        """Without PCA the fits depend on the reference alone."""
+        size = self.detector.folds * self.detector.model_bytes(*self.values.shape)
         return size if self.components is None and size <= MAX_KEPT_BYTES else 0
 
     def score(self, batch: Singles) -> tuple[Floats, Floats]:

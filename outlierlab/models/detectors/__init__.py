@@ -4,20 +4,47 @@ from inspect import getdoc
 
 from pydantic import BaseModel, Field, JsonValue
 
-from outlierlab.models.detectors.base import Method
+from outlierlab.models.detectors.base import Grid, Method
+from outlierlab.models.detectors.cof import Cof
+from outlierlab.models.detectors.dbscan import Dbscan
+from outlierlab.models.detectors.ecdf import Copod, Ecod
+from outlierlab.models.detectors.feature_bagging import FeatureBagging
+from outlierlab.models.detectors.lmdd import Lmdd
+from outlierlab.models.detectors.loci import Loci
 from outlierlab.models.detectors.mahalanobis import Mahalanobis
 from outlierlab.models.detectors.pca_reconstruction import PcaReconstruction
-from outlierlab.models.detectors.pyod import IsolationForest, Knn, Lof
+from outlierlab.models.detectors.pyod import Abod, Hbos, Loda
+from outlierlab.models.detectors.rgraph import RGraph
 from outlierlab.models.detectors.screen import Screen
+from outlierlab.models.detectors.sklearn import IsolationForest, Kde, Knn, Lof, OneClassSvm
+from outlierlab.models.detectors.sod import Sod
+from outlierlab.models.detectors.sos import Sos
+from outlierlab.models.detectors.svdd import Svdd
 from outlierlab.models.detectors.top_z import TopZ
 
 DETECTORS: dict[str, type[Method]] = {
     "screen": Screen,
+    "abod": Abod,
+    "cof": Cof,
+    "copod": Copod,
+    "dbscan": Dbscan,
+    "ecod": Ecod,
+    "feature_bagging": FeatureBagging,
+    "hbos": Hbos,
     "iforest": IsolationForest,
+    "kde": Kde,
     "knn": Knn,
+    "lmdd": Lmdd,
+    "loci": Loci,
+    "loda": Loda,
     "lof": Lof,
     "mahalanobis": Mahalanobis,
+    "ocsvm": OneClassSvm,
     "pca_reconstruction": PcaReconstruction,
+    "rgraph": RGraph,
+    "sod": Sod,
+    "sos": Sos,
+    "svdd": Svdd,
     "top_z": TopZ,
 }
 
@@ -29,6 +56,7 @@ class DetectorInfo(BaseModel):
     available: bool
     summary: str
     parameters: dict[str, dict[str, JsonValue]] = Field(description="Each one's JSON Schema: default and limits.")
+    grid: Grid = Field(description="The values that Bongaerts 2023 tried, in every combination.")
     pca: int | None = Field(description='The number of components that `pca: "auto"` means.')
 
 
@@ -40,6 +68,7 @@ def describe_detectors() -> list[DetectorInfo]:
             available=method.available(),
             summary=(getdoc(method) or "").splitlines()[0],
             parameters=method.model_json_schema()["properties"],
+            grid=method.grid,
             pca=method.auto_components,
         )
         for name, method in DETECTORS.items()
