@@ -10,7 +10,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO, TextIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from outlierlab.app.reading.grid import Fold, Grid, Row
 from outlierlab.app.reading.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, check_limit
@@ -20,7 +20,7 @@ from outlierlab.models.errors import InputError
 # In order of precedence: a comma is also a decimal mark and part of chemical names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 FEWEST_FOLDED = 8
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 NOT_TEXT = "The file is not CSV, TSV or XLSX in UTF-8, UTF-16 or Windows-1252. Save it as one, or set option encoding."
 # mzTab has commas within square brackets on more lines than it has any one number of tabs.
 ENCLOSED = re.compile(r'"[^"]*"|\[[^][\t;]*\]')
@@ -45,12 +45,12 @@ def open_delimited(file: BinaryIO, options: ReadOptions) -> Iterator[Grid]:
 
 
 def _encoding(file: BinaryIO) -> str:
-    # Blocks of pure ASCII say nothing of the encoding, and leaving them out spares a copy of the file.
-    telling = b"".join(block for block in iter(partial(file.read, 4096), b"") if not block.isascii())
-    found = from_bytes(telling, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False).best()
-    if found is None:
+    # Blocks of pure ASCII say nothing of the encoding, and the one accented name may stand far down.
+    telling = (block for block in iter(partial(file.read, 4096), b"") if not block.isascii())
+    encoding = chardet.detect(b"".join(islice(telling, 64)) + b"\n", include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
         raise InputError(NOT_TEXT)
-    return found.encoding
+    return encoding
 
 
 def _lines(text: TextIO) -> Iterator[str]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from outlierlab.app.reading.limits import MAX_SAMPLES
 from outlierlab.app.reading.numbers import is_number
 from outlierlab.app.reading.vocabulary import ID_HEADINGS, UNIT, key
 from outlierlab.app.reading.wording import cell_place
@@ -49,6 +50,7 @@ class Grid:
     def __init__(self, rows: Iterable[Row], separator: str | None = None, fold: Fold | None = None) -> None:
         self.separator = separator
         self.fold = fold or Fold()
+        self.max_samples = MAX_SAMPLES
         self.rest = (row for row in rows if row.folded or any(map(str.strip, row.cells)))
         self.head: list[Row] = []
         cells = 0

@@ -26,9 +26,9 @@ def check_limit(count: int, limit: int, what: str) -> None:
         raise LimitError(f"The file has more than {limit:,} {what}, which is the limit.")
 
 
-def check_size(samples: int, features: int) -> None:
+def check_size(samples: int, features: int, max_samples: int = MAX_SAMPLES) -> None:
     """Refuse a table that is too large."""
-    if samples > MAX_SAMPLES or features > MAX_FEATURES or samples * features > MAX_VALUES:
-        check_limit(samples, MAX_SAMPLES, "samples")
+    if samples > max_samples or features > MAX_FEATURES or samples * features > MAX_VALUES:
+        check_limit(samples, max_samples, "samples")
         check_limit(features, MAX_FEATURES, "features")
         check_limit(samples * features, MAX_VALUES, "values (samples times features)")

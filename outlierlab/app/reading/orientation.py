@@ -44,7 +44,7 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
     evidence = (
         _lead(_in_sheet(down, sheet_names), _in_sheet(header.cells, sheet_names), 1),
         _lead(describes_samples and (names_samples or not annotated), annotated and not names_samples, 1),
-        -any(key(name) in FIELD_OF and key(name) not in ("patient", "sample") for name in down[:12]),
+        -(FIELD_OF.get(key(down[0]), "sample_id") != "sample_id" and any(second)),
         # A few ids such as Caroline and Simone must not turn a table on its side.
         _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), max(0.25, 5 / len(down) if names_samples else 0)),
         -(len(second) > 2 and is_text(second) and len(down) > 2 and not id_is_corner),

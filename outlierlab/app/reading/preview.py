@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from outlierlab.app.batches.admission import admit
 from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.reading.matching import FeatureMatch, match_features
+from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature, Sample, SampleType
@@ -35,7 +36,7 @@ class Preview(BaseModel):
 def preview_files(session: Session, files: Files, cohort: str | None = None) -> Preview:
     """Read the files as an upload would, and compare them with the newest version of a cohort."""
     version = find_version(session, cohort) if cohort else None
-    reading = files.read()
+    reading = take_in(session, files)
     table = reading.table
     corner = table.values[:SHOWN_SAMPLES, :SHOWN_FEATURES].tolist()
     preview = Preview(

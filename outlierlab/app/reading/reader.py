@@ -12,7 +12,7 @@ from outlierlab.app.reading.exports import read_export
 from outlierlab.app.reading.features import kept_apart
 from outlierlab.app.reading.grid import Grid
 from outlierlab.app.reading.headers import find_header
-from outlierlab.app.reading.limits import MAX_BYTES, check_limit
+from outlierlab.app.reading.limits import MAX_BYTES, MAX_SAMPLES, check_limit
 from outlierlab.app.reading.metabolon import add_client_table_sheets
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.plain import read_plain
@@ -40,13 +40,19 @@ class Reading:
     warnings: list[str]
 
 
-def read_table(file: BinaryIO, sheet: BinaryIO | None = None, options: ReadOptions = DEFAULT_OPTIONS) -> Reading:
+def read_table(
+    file: BinaryIO,
+    sheet: BinaryIO | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    max_samples: int = MAX_SAMPLES,
+) -> Reading:
     """Read a seekable file and its sample sheet. Raises InputError, which names the place and the cause."""
     warnings: list[str] = []
     entries = _sheet_entries(sheet, options, warnings) if sheet else []
     names = {loose_name(entry.fields.get(field, "")) for entry in entries for field in ("sample_id", "file_name")}
 
     with _opened(file, options, lambda book: measurements_worksheet(book, options, warnings)) as (grid, book):
+        grid.max_samples = max_samples
         export = None if options.orientation else read_export(grid, options)
         layout, draft = export or read_plain(find_header(grid, options), options, names - {""})
     warnings += draft.warnings

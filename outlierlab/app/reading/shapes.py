@@ -73,7 +73,9 @@ def samples_in_rows(
     warnings: list[str] = []
     whole = _whole_rows(header, rows or header.rows(), fields["sample_id"], max(*measured, *fields.values()), warnings)
     texts = _Texts(header, fields)
-    values = _body(header, options, whole, texts, measured, lambda count: check_size(count, len(measured)))
+    values = _body(
+        header, options, whole, texts, measured, lambda count: check_size(count, len(measured), header.grid.max_samples)
+    )
     features = [feature_named(header.cells[column]) for column in measured]
     return Draft(texts.descriptions(), features, values, warnings)
 
@@ -147,7 +149,7 @@ def long_form(
             sample = sample_at[sample_key(row.cells)] = sample_at.setdefault((None, *described), len(firsts))
             if sample == len(firsts):
                 texts.add(row)
-            check_size(max(len(firsts), len(sample_at) // 4), len(features))
+            check_size(max(len(firsts), len(sample_at) // 4), len(features), header.grid.max_samples)
         if (column := feature_at.get(feature_key(row.cells))) is None:
             tidied = (None, *(loose_feature_name(row.cells[at]) for at in identity))
             column = feature_at[feature_key(row.cells)] = feature_at.setdefault(tidied, len(features))
@@ -155,7 +157,7 @@ def long_form(
                 features.append(feature_of(row))
                 if not features[-1].name.strip():
                     raise InputError(f"Row {row.number} has no feature name.")
-            check_size(len(firsts), max(len(features), len(feature_at) // 4))
+            check_size(len(firsts), max(len(features), len(feature_at) // 4), header.grid.max_samples)
         lines.append(row.number)
         samples.append(sample)
         columns.append(column)
