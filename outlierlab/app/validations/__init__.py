@@ -1,0 +1,1 @@
+"""Comparing detectors on a cohort's confirmed patients, and adopting one."""

@@ -1,3 +1,54 @@
-from fastapi import APIRouter
+from typing import Annotated
 
-router = APIRouter()
+from fastapi import APIRouter, Form, Response
+
+from outlierlab.app.cohorts.schemas import CohortView
+from outlierlab.app.cohorts.service import show_version
+from outlierlab.app.keys.access import Analyst, Reviewer, Viewer
+from outlierlab.app.lookup import Page, find
+from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.uploads.forms import OptionalFilesForm
+from outlierlab.app.validation_errors import validating
+from outlierlab.app.validations import service
+from outlierlab.app.validations.schemas import AdoptRequest, ValidationSummary, ValidationView
+from outlierlab.app.validations.tables import Validation
+from outlierlab.models.validation.options import ValidationOptions
+
+router = APIRouter(prefix="/v1", tags=["validations"])
+
+Asked = Annotated[
+    str, Form(description="JSON: any of detectors, tune, folds and batch_size.", examples=['{"detectors": ["lof"]}'])
+]
+
+
+@router.post("/cohorts/{name}/validations", status_code=202)
+def start_validation(
+    _: Analyst, session: Database, name: str, files: OptionalFilesForm, response: Response, settings: Asked = "{}"
+) -> ValidationView:
+    """Compare detectors on the confirmed patients in `file` or, without one, on those confirmed in the service."""
+    with validating("settings"):
+        options = ValidationOptions.model_validate_json(settings)
+    validation = service.start_validation(session, name, files, options)
+    response.headers["Location"] = f"/v1/validations/{validation.id}"
+    return service.show_validation(session, validation)
+
+
+@router.get("/cohorts/{name}/validations")
+def list_validations(_: Viewer, session: Database, name: str, paging: PageQuery) -> Page[ValidationSummary]:
+    return service.list_validations(session, paging, cohort=name)
+
+
+@router.get("/validations/{id}")
+def show_validation(_: Viewer, session: Database, id: str) -> ValidationView:
+    return service.show_validation(session, find(session, Validation, id))
+
+
+@router.post("/validations/{id}/cancel")
+def cancel_validation(_: Analyst, session: Database, id: str) -> ValidationSummary:
+    return ValidationSummary.model_validate(service.cancel_validation(session, id))
+
+
+@router.post("/validations/{id}/adopt", status_code=201)
+def adopt_detector(_: Reviewer, session: Database, id: str, asked: AdoptRequest) -> CohortView:
+    """Make a new cohort version with a detector's validated settings. The operating point becomes its alpha."""
+    return show_version(session, service.adopt(session, find(session, Validation, id), asked))

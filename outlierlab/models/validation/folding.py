@@ -1,0 +1,58 @@
+"""Score one fold with several settings. This is the work that runs in parallel."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from outlierlab.models.errors import InputError
+from outlierlab.models.pipeline import Reference, change_detector, fit_reference, score_batch
+from outlierlab.models.settings import Settings
+from outlierlab.models.table import Table
+from outlierlab.models.validation.plan import Batch
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FoldScores:
+    p_values: dict[int, float]  # By case; NaN where the sample could not be judged.
+    seconds: float
+    n_held: int  # Batches that failed QC.
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+def score_fold(training: Table, batches: Sequence[Batch], candidates: Sequence[Settings]) -> list[FoldScores | Failure]:
+    """The candidates differ only in the detector's settings, so they share the rest of the fit."""
+    outcomes: list[FoldScores | Failure] = []
+    fitted = None
+    for settings in candidates:
+        try:
+            fitted = change_detector(fitted, settings) if fitted else fit_reference(training, settings)
+            outcomes.append(_score(fitted, batches))
+        except InputError as error:
+            outcomes.append(Failure(str(error)))
+        except Exception as error:
+            log.exception("%s failed in a validation", settings.detector)
+            outcomes.append(Failure(f"It failed with {type(error).__name__}. The log has the place."))
+    return outcomes
+
+
+def _score(reference: Reference, batches: Sequence[Batch]) -> FoldScores:
+    p_values, seconds, n_held = {}, [], 0
+    for batch in batches:
+        start = time.process_time()
+        scored = score_batch(reference, batch.table)
+        seconds.append(time.process_time() - start)
+        n_held += scored.report.held_reason is not None
+        for row, verdict in scored.verdicts.items():
+            if (case := batch.cases.get(batch.table.samples[row].sample_id)) is not None:
+                p_values[case] = np.nan if verdict.p_value is None else verdict.p_value
+    # Only the first batch is sure to include the training.
+    return FoldScores(p_values, seconds[0], n_held)
