@@ -166,6 +166,29 @@ def upgrade() -> None:
         sa.UniqueConstraint("sha256", name=op.f("uq_sign_ins_sha256")),
     )
     op.create_table(
+        "validations",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("version_number", NUMBER, nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("input_sha256", sa.Text(), nullable=True),
+        sa.Column("options", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("attempts", NUMBER, nullable=False),
+        sa.Column("progress", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.Column("software_version", sa.Text(), nullable=True),
+        sa.Column("report", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["version_number"], ["cohort_versions.number"], name=op.f("fk_validations_version_number")
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_validations")),
+        sa.UniqueConstraint("id", name=op.f("uq_validations_id")),
+    )
+    op.create_index(op.f("ix_validations_version_number"), "validations", ["version_number"], unique=False)
+    op.create_table(
         "cohort_members",
         sa.Column("version_number", NUMBER, nullable=False),
         sa.Column("measurement_number", NUMBER, nullable=False),
@@ -234,6 +257,25 @@ def upgrade() -> None:
     op.create_index(op.f("ix_results_measurement_number"), "results", ["measurement_number"], unique=False)
     op.create_index(op.f("ix_results_patient_id_number"), "results", ["patient_id", "number"], unique=False)
     op.create_index(op.f("ix_results_sample_id_number"), "results", ["sample_id", "number"], unique=False)
+    op.create_table(
+        "validation_patients",
+        sa.Column("validation_number", NUMBER, nullable=False),
+        sa.Column("measurement_number", NUMBER, nullable=False),
+        sa.Column("p_values", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["measurement_number"],
+            ["measurements.number"],
+            name=op.f("fk_validation_patients_measurement_number"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["validation_number"], ["validations.number"], name=op.f("fk_validation_patients_validation_number")
+        ),
+        sa.PrimaryKeyConstraint("validation_number", "measurement_number", name=op.f("pk_validation_patients")),
+    )
+    op.create_index(
+        op.f("ix_validation_patients_measurement_number"), "validation_patients", ["measurement_number"], unique=False
+    )
     op.create_table(
         "changes",
         sa.Column("number", NUMBER, nullable=False),
