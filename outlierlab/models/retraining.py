@@ -1,6 +1,6 @@
 """Train any detector once per fold, and score a batch and the held-out reference samples alike."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,6 +32,7 @@ class Retraining:
     components: int | None
     values: Singles
     groups: Indices
+    fit_scaling: Callable[[Singles], Scaling] = Scaling.fit
     _kept: list[_Fold] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -76,7 +77,7 @@ class Retraining:
 
     def _standardise_folds(self) -> Iterator[tuple[Indices, Scaling, Singles]]:
         for held in split(self.groups, self.detector.folds):
-            scaling = Scaling.fit(np.delete(self.values, held, axis=0))
+            scaling = self.fit_scaling(np.delete(self.values, held, axis=0))
             yield held, scaling, truncate(scaling.z(self.values))
 
 
