@@ -50,19 +50,20 @@ def notices_of(session: Session, changes: Sequence[Change]) -> list[Notice]:
         for (_, earlier), (number, later) in pairwise(lineage)
         if earlier is not later and earlier.patient_id == later.patient_id
     }
-    return [
-        Notice(
-            id=change.id,
-            kind=change.kind,
-            at=change.created_at,
-            result=change.result,
-            by=change.created_by,
-            reason=change.reason,
-            comment=change.comment,
-            replaces=replaced.get(change.number),
-        )
-        for change in changes
-    ]
+    return [_notice(change, change.result, replaced.get(change.number)) for change in changes]
+
+
+def _notice(change: Change, result: Result, replaces: Result | None = None) -> Notice:
+    return Notice(
+        change.id, change.kind, change.created_at, result, change.created_by, change.reason, change.comment, replaces
+    )
+
+
+def own_notice(result: Result) -> Notice:
+    """The last step in a result's own life, without a look at the results before it."""
+    if result.history:
+        return _notice(result.history[-1], result)
+    return Notice(result.id, "preliminary", result.created_at, result)
 
 
 def latest_notice(session: Session, result: Result) -> Notice:
@@ -74,9 +75,7 @@ def latest_notice(session: Session, result: Result) -> Notice:
             raise ConflictError(
                 f'The result that holds for this sample is "{other}". Earlier messages are at /v1/changes/ID/hl7.'
             )
-    if result.history:
-        return notices_of(session, result.history[-1:])[0]
-    return Notice(id=result.id, kind="preliminary", at=result.created_at, result=result)
+    return notices_of(session, result.history[-1:])[0] if result.history else own_notice(result)
 
 
 def names_patient(result: Result) -> bool:

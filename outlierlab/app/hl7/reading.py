@@ -45,6 +45,9 @@ class Segment:
     fields: Any
     encoding: str
 
+    def place(self, field: int) -> tuple[str, int, int]:
+        return self.name, self.occurrence, field
+
     def repetitions(self, field: int) -> int:
         return len(self.fields[field]) if field < len(self.fields) else 0
 

@@ -1,0 +1,1 @@
+"""Orders, which say whose a sample is before it is measured."""

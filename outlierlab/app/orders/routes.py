@@ -1,3 +1,57 @@
-from fastapi import APIRouter
+from email.message import Message
+from typing import Annotated
 
-router = APIRouter()
+from fastapi import APIRouter, Body, Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BeforeValidator
+
+from outlierlab.app.hl7.routes import Hl7Response
+from outlierlab.app.keys.access import Analyst, Viewer
+from outlierlab.app.lookup import Page
+from outlierlab.app.orders import registration
+from outlierlab.app.orders.messages import answer_message
+from outlierlab.app.orders.schemas import OrderRequest, OrderSearch, OrderView
+from outlierlab.app.reading import ReadOptions
+from outlierlab.app.reading.limits import MAX_SAMPLES
+from outlierlab.app.requests import Database, PageQuery
+
+router = APIRouter(prefix="/v1/orders", tags=["orders"])
+
+Orders = Annotated[
+    list[OrderRequest],
+    Body(min_length=1, max_length=MAX_SAMPLES, description="A list of orders, or one alone."),
+    BeforeValidator(lambda given: [given] if isinstance(given, dict) else given),
+]
+HL7_BODY = {"requestBody": {"required": True, "content": {"application/hl7-v2": {"schema": {"type": "string"}}}}}
+
+
+@router.post("", status_code=201)
+def register_orders(_: Analyst, session: Database, asked: Orders) -> Page[OrderView]:
+    """Say whose samples are before their batch is uploaded. All are stored or none, and sending one again is safe."""
+    orders = registration.register_orders(session, registration.ordered_samples(asked))
+    return Page(items=[OrderView.model_validate(order) for order in orders])
+
+
+@router.post("/hl7", response_class=Hl7Response, openapi_extra=HL7_BODY)
+async def receive_order_message(caller: Analyst, request: Request) -> Hl7Response:
+    """Register, change or cancel orders by OML^O21 or ORM^O01. The answer is 200 with the verdict in MSA-1."""
+    headers = Message()
+    headers["content-type"] = request.headers.get("content-type", "")
+    try:
+        encoding = ReadOptions(encoding=headers.get_content_charset()).encoding
+    except ValueError:
+        raise HTTPException(415, "Content-Type: the charset is not a text encoding.") from None
+    return Hl7Response(await run_in_threadpool(answer_message, caller.name, await request.body(), encoding))
+
+
+@router.get("")
+def search_orders(
+    _: Viewer, session: Database, search: Annotated[OrderSearch, Depends()], paging: PageQuery
+) -> Page[OrderView]:
+    return registration.search_orders(session, search, paging)
+
+
+@router.delete("/{id}", status_code=204)
+def cancel_order(_: Analyst, session: Database, id: str) -> None:
+    """Forget an order. Results that it has filled in stay."""
+    registration.cancel_order(session, id)
