@@ -74,6 +74,26 @@ def upgrade() -> None:
         sa.UniqueConstraint("sha256", name=op.f("uq_keys_sha256")),
     )
     op.create_table(
+        "orders",
+        sa.Column("number", NUMBER, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("sample_id", sa.Text(), nullable=False),
+        sa.Column("loose_id", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
+        sa.Column("order_id", sa.Text(), nullable=True),
+        sa.Column("collected_at", sa.DateTime(), nullable=True),
+        sa.Column("age", sa.Double(), nullable=True),
+        sa.Column("sex", sa.Text(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_orders")),
+        sa.UniqueConstraint("id", name=op.f("uq_orders_id")),
+        sa.UniqueConstraint("sample_id", name=op.f("uq_orders_sample_id")),
+    )
+    op.create_index(op.f("ix_orders_loose_id"), "orders", ["loose_id"], unique=False)
+    op.create_index(op.f("ix_orders_order_id"), "orders", ["order_id"], unique=False)
+    op.create_index(op.f("ix_orders_patient_id"), "orders", ["patient_id"], unique=False)
+    op.create_table(
         "uploads",
         sa.Column("number", NUMBER, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
