@@ -1,38 +1,25 @@
 """Name the features behind a score."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from outlierlab.models.outcome import TopFeature
+from outlierlab.models.screening.focal import Evidence
 from outlierlab.models.table import Indices, Singles, Table
 
 NAMED = 10
+PLAIN_Z = 3
 
 
-@dataclass(frozen=True)
-class Drivers:
-    """For each sample, the columns with the most evidence, strongest first, and their z-scores."""
-
-    columns: Indices
-    z: Singles
-
-
-def find_drivers(z: Singles, surprise: Singles) -> Drivers:
-    count = min(NAMED, z.shape[1])
-    columns = np.argpartition(surprise, -count, axis=1)[:, -count:]
-    order = np.argsort(-np.take_along_axis(surprise, columns, axis=1), axis=1, kind="stable")
-    columns = np.take_along_axis(columns, order, axis=1)
-    return Drivers(columns, np.take_along_axis(z, columns, axis=1))
-
-
-def name_drivers(
-    drivers: Drivers, values: Singles, table: Table, rows: Indices, columns: Indices
+def top_features(
+    evidence: Evidence, values: Singles, table: Table, rows: Indices, columns: Indices
 ) -> list[list[TopFeature]]:
-    """Each sample's top features. `rows` and `columns` say where the normalised values lie in the table."""
-    sources = columns[drivers.columns]
-    measured = table.values[rows[:, None], sources]
-    measured[~np.isfinite(np.take_along_axis(values, drivers.columns, axis=1))] = np.nan
+    """Each sample's most surprising features. `rows` and `columns` say where its normalised values lie in the table."""
+    # A feature that is ordinary in itself, and odd only beside the others, tells a reader less.
+    strength = np.fmax(np.minimum(np.abs(evidence.z), PLAIN_Z), 0) * evidence.surprise
+    count, samples = min(NAMED, len(columns)), np.arange(len(rows))[:, None]
+    top = np.argpartition(strength, -count, axis=1)[:, -count:]
+    top = top[samples, np.argsort(-strength[samples, top], axis=1, kind="stable")]
+    measured = np.where(np.isfinite(values[samples, top]), table.values[rows[:, None], columns[top]], np.nan)
     return [
         [
             TopFeature(
@@ -44,5 +31,5 @@ def name_drivers(
             for column, z, value in zip(*sample, strict=True)
             if not np.isnan(z)
         ]
-        for sample in zip(sources.tolist(), drivers.z.tolist(), measured.tolist(), strict=True)
+        for sample in zip(columns[top].tolist(), evidence.z[samples, top].tolist(), measured.tolist(), strict=True)
     ]

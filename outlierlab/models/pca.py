@@ -37,7 +37,7 @@ class BatchPca:
         """Fit on reference plus batch. There are fewer components if the rank is lower."""
         new = batch - self.mean
         count = len(self.centred) + len(new)
-        if _is_wide(self.centred) and count <= 2 * len(self.mean):
+        if count <= len(self.mean):
             across = new @ self.centred.T
             gram = np.block([[self.products, across.T], [across, new @ new.T]])
             gram -= gram.mean(axis=0)

@@ -1,47 +1,48 @@
 """Find the reference samples that look abnormal themselves."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from outlierlab.models.calibration import standardise
 from outlierlab.models.detectors.screen import Screen
-from outlierlab.models.explanation import Drivers
-from outlierlab.models.screening.model import Screening
+from outlierlab.models.screening.focal import Evidence, Focal
+from outlierlab.models.screening.model import TOP, Screening, Summary
 from outlierlab.models.table import Floats, Indices, Singles
 
+REVIEWED_SHARE = 0.1
 SUSPECT_SCORE = 4
-GROSS_SCORE = 6
-MAX_SET_ASIDE = 0.1
-ROUNDS = 2  # One gross sample can hide another.
+GROSS_SCORE = 7
 
 
 @dataclass(frozen=True)
 class Review:
-    """Each reference sample's last held-out score and drivers, and the screen fitted on those that are kept."""
+    """The reference's highest-scoring rows, with the score and evidence of each."""
 
+    rows: Indices
     scores: Floats
-    drivers: Drivers
-    kept: NDArray[np.bool_]
-    screening: Screening
+    evidence: Evidence
 
 
-def review_reference(values: Singles, groups: Indices) -> Review:
-    """Set aside the grossly abnormal samples, which would hide patients."""
-    kept, scores = np.ones(len(values), dtype=bool), np.empty(len(values))
-    screening = Screening.fit(values, groups)
-    drivers = screening.held_out.drivers
-    drivers = Drivers(drivers.columns.copy(), drivers.z.copy())
-    for rounds_left in range(ROUNDS, -1, -1):
-        held_out = screening.score(values[:0], Screen.auto_components).held_out
-        scores[kept] = standardise(held_out, held_out)
-        drivers.columns[kept], drivers.z[kept] = screening.held_out.drivers.columns, screening.held_out.drivers.z
-        room = int(MAX_SET_ASIDE * len(values)) - (~kept).sum()
-        gross = kept & (scores > max(GROSS_SCORE, np.sort(scores[kept])[-room - 1]))
-        if not (rounds_left and gross.any()):
-            break
-        kept &= ~gross
-        del screening  # Two would not fit in memory at the largest sizes.
-        screening = Screening.fit(values[kept], groups[kept])
-    return Review(scores, drivers, kept, screening)
+def review_reference(values: Singles, screening: Screening) -> Review:
+    """Score the most doubtful samples against the rest.
+
+    Two patients with one disease hide each other when left out in turn: each makes the other's markers look like
+    features that vary widely in health. Plain z-scores still show them, so both are left out together.
+    """
+    held_out = screening.score(values[:0], Screen.auto_components).held_out
+    scaling = screening.focal.scaling
+    plain = np.sort(np.fmax(np.abs(scaling.z(values)), 0) * scaling.rate**2, axis=1)[:, -TOP:].sum(axis=1)
+    count = math.ceil(REVIEWED_SHARE * len(values))
+    rows = np.union1d(_highest(held_out, max(count // 2, 1)), _highest(plain, count))
+    focal = Focal.fit(np.delete(values, rows, axis=0))
+    evidence = focal.examine(values[rows])
+    unmasked = standardise(Summary.of(evidence.surprise, values[rows], focal).focal, screening.held_out.focal)
+    scores = np.maximum(standardise(held_out[rows], held_out), unmasked)
+    top = _highest(scores, count)
+    return Review(rows[top], scores[top], Evidence(evidence.z[top], evidence.surprise[top]))
+
+
+def _highest(scores: Floats, count: int) -> Indices:
+    return np.argsort(scores, kind="stable")[-count:]

@@ -1,6 +1,7 @@
 """Robust z-scores against the reference."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -52,6 +53,13 @@ class Scaling:
         spread = np.where(varies & (rate >= 0.5), spread, np.maximum(spread, typical))
         return cls(np.where(measured.any(axis=0), median + shift, np.nan), spread, floor, rate)
 
+    @classmethod
+    def fit_around(cls, centre: Singles, spread: Singles, values: Singles) -> Self:
+        """The same with a given centre and spread, for the features that are usually detected and vary."""
+        own = cls.fit(values)
+        given = (spread > 0) & (own.rate >= 0.5)
+        return replace(own, centre=np.where(given, centre, own.centre), spread=np.where(given, spread, own.spread))
+
     def z(self, values: Singles) -> Singles:
         """Z-scores; NaN where the feature was not measured, here or in the reference."""
         z = np.where(values == -np.inf, self.floor, values)
@@ -59,6 +67,9 @@ class Scaling:
         np.clip(z, -MAX_Z * self.spread, MAX_Z * self.spread, out=z)
         z /= self.spread
         return z
+
+
+FitScaling = Callable[[Singles], Scaling]
 
 
 def column_counts(cells: NDArray[np.bool_]) -> Singles:

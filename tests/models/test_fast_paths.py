@@ -42,7 +42,7 @@ def test_surprise_is_the_fall_in_a_student_density():
     tails = Tails.fit(healthy(50, 200).astype(np.float32), np.ones(200, dtype=np.float32))
     residuals = np.zeros((1, 200), dtype=np.float32)
     residuals[0, :2] = 5, -4
-    surprise = tails.surprise(residuals)[0][0]
+    surprise = tails.surprise(residuals)[0]
     for side in (0, 1):
         law = t(tails.freedom[side, side], scale=np.sqrt(tails.variance[side, side]))
         assert surprise[side] == pytest.approx(law.logpdf(0) - law.logpdf(residuals[0, side]), rel=1e-4)

@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from outlierlab.models.scaling import Scaling, column_counts
+from outlierlab.models.scaling import FitScaling, Scaling, column_counts
 from outlierlab.models.screening.ridge import Ridge
 from outlierlab.models.screening.tails import Tails
-from outlierlab.models.table import Floats, Singles
+from outlierlab.models.table import Singles
 
 CLIP = 3  # Beyond this z, a feature no longer moves the prediction of the others.
 PENALTY = 0.05  # Per feature.
 LOW_WEIGHT = 0.7  # A failed peak looks like a low value; few faults of measurement look like a high one.
-TOP = 3
+DOUBT = 0.15  # A prediction far from the centre is less sure.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,6 @@ class Evidence:
 
     z: Singles
     surprise: Singles  # For each cell, about minus the logarithm of its probability.
-    unrest: Singles  # For each sample, the mean square of its residuals.
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,15 @@ class Focal:
     absence: Singles  # The surprise of not detecting each feature.
 
     @classmethod
-    def fit(cls, values: Singles) -> Self:
-        scaling = Scaling.fit(values)
+    def fit(cls, values: Singles, fit_scaling: FitScaling = Scaling.fit) -> Self:
+        scaling = fit_scaling(values)
         z = scaling.z(values)
         weights = _weights(scaling)
         predictors = _predictors(z, weights)
         ridge, residuals = Ridge.fit(predictors, PENALTY * float(weights @ weights) + 10)
-        tails = Tails.fit(_unclipped(residuals, predictors, z, weights), scaling.rate)
+        residuals = _departures(residuals, predictors, z, weights)
+        del predictors, z
+        tails = Tails.fit(residuals, scaling.rate)
 
         absent, count = column_counts(values == -np.inf), column_counts(~np.isnan(values))
         # Good-Turing: features missing from one sample tell how often a feature that was never missing will be.
@@ -51,16 +52,12 @@ class Focal:
     def examine(self, values: Singles) -> Evidence:
         z, weights = self.scaling.z(values), _weights(self.scaling)
         predictors = _predictors(z, weights)
-        residuals = _unclipped(self.ridge.residuals(predictors), predictors, z, weights)
-        surprise, unrest = self.tails.surprise(residuals)
+        residuals = _departures(self.ridge.residuals(predictors), predictors, z, weights)
+        surprise = self.tails.surprise(residuals)
         surprise = np.where(residuals < 0, LOW_WEIGHT * surprise, surprise)
         surprise = np.where(values == -np.inf, LOW_WEIGHT * self.absence, surprise)
         surprise[np.isnan(z)] = 0
-        return Evidence(z, surprise, unrest)
-
-
-def focal_scores(surprise: Singles) -> Floats:
-    return np.asarray(np.sort(surprise, axis=1)[:, -TOP:].mean(axis=1), dtype=float)
+        return Evidence(z, surprise)
 
 
 def _weights(scaling: Scaling) -> Singles:
@@ -75,9 +72,10 @@ def _predictors(z: Singles, weights: Singles) -> Singles:
     return predictors
 
 
-def _unclipped(residuals: Singles, predictors: Singles, z: Singles, weights: Singles) -> Singles:
-    """Turn the predictors' residuals, in place, into those of z."""
-    residuals -= predictors
-    residuals /= weights
-    residuals += z
-    return residuals
+def _departures(residuals: Singles, predictors: Singles, z: Singles, weights: Singles) -> Singles:
+    """How far z is from its prediction, given the predictors' residuals, which are overwritten."""
+    predicted = np.subtract(predictors, residuals, out=residuals)
+    predicted /= weights
+    departures = z - predicted
+    departures /= np.sqrt(1 + DOUBT * predicted**2)
+    return departures

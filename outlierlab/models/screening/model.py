@@ -4,40 +4,49 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from outlierlab.models.calibration import standardise
-from outlierlab.models.explanation import Drivers, find_drivers
 from outlierlab.models.folds import split
 from outlierlab.models.pca import BatchPca, Projection
-from outlierlab.models.scaling import truncate
-from outlierlab.models.screening.focal import Evidence, Focal, focal_scores
+from outlierlab.models.scaling import FitScaling, Scaling, truncate
+from outlierlab.models.screening.focal import Evidence, Focal
 from outlierlab.models.screening.overall import distances
 from outlierlab.models.table import Floats, Indices, Singles
 
-FOLD_BUDGET = 8_000_000  # Cells fitted over all folds, so that a small reference gets a fold for each sample.
+# Rows and cells fitted over all folds. A small reference gets a fold for each sample; a large one has samples to spare.
+MAX_FOLD_ROWS = 5000
+MAX_FOLD_CELLS = 8_000_000
 MIN_FOLDS = 5
+TOP = 3
+MILD_SURPRISE = 3
 GLOBAL_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
 class Screened:
-    """A batch as the screen sees it, beside the held-out reference."""
+    """A batch's scores beside those of the held-out reference, and what lies behind them."""
 
     held_out: Floats
     scores: Floats
-    z: Singles
-    drivers: Drivers
+    evidence: Evidence
     projection: Projection
 
 
 @dataclass(frozen=True)
-class _Summary:
-    """What is kept of the evidence on some samples."""
+class Summary:
+    """For each sample: its focal score, its mean surprise, and the share of features that were measured."""
 
     focal: Floats
-    unrest: Singles
-    coverage: Singles
-    drivers: Drivers
+    mean_surprise: Floats
+    coverage: Floats
+
+    @classmethod
+    def of(cls, surprise: Singles, values: Singles, focal: Focal) -> Self:
+        weights = focal.tails.weights / focal.tails.weights.sum()
+        coverage = np.maximum(~np.isnan(values) @ weights, 1e-3).astype(float)
+        top = np.sort(surprise, axis=1)[:, -TOP:].mean(axis=1, dtype=float)
+        return cls(top, np.minimum(surprise, MILD_SURPRISE) @ weights / coverage, coverage)
 
 
 @dataclass(frozen=True)
@@ -46,37 +55,45 @@ class Screening:
 
     focal: Focal
     folds: list[Indices]
-    held_out: _Summary
+    held_surprise: Singles
+    held_out: Summary
     pca: BatchPca
 
     @classmethod
-    def fit(cls, values: Singles, groups: Indices) -> Self:
-        folds = split(groups, max(MIN_FOLDS, FOLD_BUDGET // values.size))
-        held_out = Evidence(np.empty_like(values), np.empty_like(values), np.empty_like(values[:, 0]))
+    def fit(cls, values: Singles, groups: Indices, fit_scaling: FitScaling = Scaling.fit) -> Self:
+        folds = split(groups, max(MIN_FOLDS, min(MAX_FOLD_ROWS // len(values), MAX_FOLD_CELLS // values.size)))
+        focal = Focal.fit(values, fit_scaling)
+        rows, surprise = np.empty_like(values), np.empty_like(values)
         for fold in folds:
-            found = Focal.fit(np.delete(values, fold, axis=0)).examine(values[fold])
-            held_out.z[fold], held_out.surprise[fold], held_out.unrest[fold] = found.z, found.surprise, found.unrest
-        focal = Focal.fit(values)
-        summary, rows = _summarise(held_out, focal)
-        return cls(focal, folds, summary, BatchPca.prepare(rows))
+            found = Focal.fit(np.delete(values, fold, axis=0), fit_scaling).examine(values[fold])
+            rows[fold], surprise[fold] = _global_rows(found, focal), found.surprise
+        return cls(focal, folds, surprise, Summary.of(surprise, values, focal), BatchPca.prepare(rows))
+
+    def narrow(self, values: Singles, columns: NDArray[np.bool_]) -> Self:
+        """The screen for some of the features, whose values these are.
+
+        The regressions are fitted again, as they have lost predictors. Held-out surprises are kept: each is
+        already relative to the errors of the regression that it came from.
+        """
+        focal, surprise = Focal.fit(values), self.held_surprise.compress(columns, axis=1)
+        pca = BatchPca.prepare(self.pca.centred.compress(columns, axis=1) + self.pca.mean[columns])
+        return type(self)(focal, self.folds, surprise, Summary.of(surprise, values, focal), pca)
 
     def score(self, values: Singles, components: int | None) -> Screened:
-        """Without components, the global view is the mean square of the focal view's residuals."""
+        """Without components, the global view is the mean surprise, and PCA only places samples on a plot."""
         evidence = self.focal.examine(values)
-        batch, rows = _summarise(evidence, self.focal)
-        projection = self.pca.project(rows, components or 2)
+        held, batch = self.held_out, Summary.of(evidence.surprise, values, self.focal)
+        projection = self.pca.project(_global_rows(evidence, self.focal), components or 2)
         if components is None:
-            held_global, batch_global = self.held_out.unrest.astype(float), batch.unrest.astype(float)
+            held_global, batch_global = held.mean_surprise, batch.mean_surprise
         else:
-            held_global, batch_global = distances(projection, self.folds, rows.shape[1])
-            held_global, batch_global = held_global / self.held_out.coverage, batch_global / batch.coverage
+            held_global, batch_global = distances(projection, self.folds, values.shape[1])
+            held_global, batch_global = held_global / held.coverage, batch_global / batch.coverage
 
         def combine(focal: Floats, squares: Floats) -> Floats:
-            overall = standardise(np.sqrt(squares), np.sqrt(held_global))
-            return _soft_maximum(standardise(focal, self.held_out.focal), overall)
+            return _soft_maximum(standardise(focal, held.focal), standardise(np.sqrt(squares), np.sqrt(held_global)))
 
-        held_out, scores = combine(self.held_out.focal, held_global), combine(batch.focal, batch_global)
-        return Screened(held_out, scores, evidence.z, batch.drivers, projection)
+        return Screened(combine(held.focal, held_global), combine(batch.focal, batch_global), evidence, projection)
 
 
 def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
@@ -84,10 +101,5 @@ def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
     return np.asarray(2 * np.logaddexp(focal / 2 + np.log(1 - GLOBAL_WEIGHT), overall / 2 + np.log(GLOBAL_WEIGHT)))
 
 
-def _summarise(evidence: Evidence, focal: Focal) -> tuple[_Summary, Singles]:
-    """The summary, and the rows that the global view works on."""
-    weights = focal.tails.weights
-    coverage = np.maximum(~np.isnan(evidence.z) @ weights / weights.sum(), 1e-3)
-    drivers = find_drivers(evidence.z, evidence.surprise)
-    rows = truncate(evidence.z) * np.sqrt(weights)
-    return _Summary(focal_scores(evidence.surprise), evidence.unrest, coverage, drivers), rows
+def _global_rows(evidence: Evidence, focal: Focal) -> Singles:
+    return truncate(evidence.z) * np.sqrt(focal.tails.weights)

@@ -1,21 +1,23 @@
-"""Predict each feature from all the others."""
+"""Predict each feature from all the others.
+
+With X the training rows and P = penalty * inv(X'X + penalty * I), the ridge regression of feature j on the
+others leaves a row x the residual (Px)[j] / P[j, j]. So one matrix gives every feature's regression.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import strtri
 
 from outlierlab.models.table import Singles
 
 
 @dataclass(frozen=True)
 class Ridge:
-    """One ridge regression per feature, all read off one matrix.
-
-    With X the training rows and P = penalty * inv(X'X + penalty * I), the residual of feature j
-    for a row x is (Px)[j] / P[j, j]. P is kept as I - F'F, where F is no larger than X.
-    """
+    """P is F'F, or I - F'F where there are fewer samples than features, so that F is never larger than X."""
 
     factor: Singles
     diagonal: Singles
@@ -23,26 +25,28 @@ class Ridge:
     @classmethod
     def fit(cls, rows: Singles, penalty: float) -> tuple[Self, Singles]:
         """The regressions, and each training row's residuals had it been left out."""
-        root = rows if len(rows) <= rows.shape[1] else np.asarray(np.linalg.qr(rows, mode="r"))
-        gram = root @ root.T
-        gram[np.diag_indices_from(gram)] += penalty
-        lower = cholesky(gram, lower=True, check_finite=False)
-        whitener = solve_triangular(lower, np.eye(len(root), dtype=np.float32), lower=True, check_finite=False)
-        factor = whitener @ root
-        ridge = cls(factor, 1 - np.einsum("ij,ij->j", factor, factor))
-
-        if root is rows:
-            weights, slack = whitener.T @ factor, np.einsum("ij,ij->j", whitener, whitener) * penalty
-            weights *= penalty
+        if len(rows) < len(rows.T):
+            whitener = _whitener(rows @ rows.T, penalty)
+            factor = strmm(1, whitener, rows.T, side=1, lower=1, trans_a=1).T
+            diagonal = 1 - np.einsum("ij,ij->j", factor, factor)
+            products = strmm(penalty, whitener, factor.T, side=1, lower=1).T
+            slack = penalty * np.einsum("ij,ij->j", whitener, whitener)
         else:
-            weights = rows - rows @ (factor.T @ factor)
-            slack = 1 - np.einsum("ij,ij->i", weights, rows) / penalty
+            factor = _whitener(rows.T @ rows, penalty) * penalty**0.5
+            diagonal = np.einsum("ij,ij->j", factor, factor)
+            products = rows @ (factor.T @ factor)
+            slack = 1 - np.einsum("ij,ij->i", products, rows) / penalty
         # Sherman-Morrison: without row x, Px grows by 1 / slack and P[j, j] by (Px)[j]^2 / (penalty * slack).
-        divisor = weights**2
-        divisor /= penalty
-        divisor += np.outer(slack, ridge.diagonal)
-        weights /= divisor
-        return ridge, weights
+        for row, share in zip(products, slack, strict=True):
+            row /= row * row / penalty + share * diagonal
+        return cls(factor, diagonal), products
 
     def residuals(self, rows: Singles) -> Singles:
-        return (rows - rows @ self.factor.T @ self.factor) / self.diagonal
+        products = rows @ self.factor.T @ self.factor
+        return (rows - products if len(self.factor) < len(self.diagonal) else products) / self.diagonal
+
+
+def _whitener(gram: Singles, penalty: float) -> Singles:
+    """The lower triangular W with W'W = inv(gram + penalty * I)."""
+    gram[np.diag_indices_from(gram)] += penalty
+    return np.asarray(strtri(cholesky(gram, lower=True, check_finite=False), lower=1)[0])

@@ -32,8 +32,7 @@ class Tails:
         count = column_counts(~np.isnan(residuals))
         sides = residuals > 0, residuals < 0
         squares = np.fmax(residuals**2, 0)
-        clipped = np.minimum(squares, CLIP**2)
-        sums = _side_sums(clipped, sides)
+        sums = _side_sums(np.minimum(squares, CLIP**2), sides)
         typical = max(float(np.median(sums.sum(axis=0) / np.maximum(count, 1))), 0.01)
         both = (sums.sum(axis=0) + VARIANCE_PRIOR * typical) / (count + VARIANCE_PRIOR)
         variance = (sums + SIDE_PRIOR * both) / (np.array([column_counts(side) for side in sides]) + SIDE_PRIOR)
@@ -43,22 +42,20 @@ class Tails:
         unrest = _unrest(squares, residuals, weights)
         usual = max(float(np.median(unrest)), 0.1)
         squares /= _damping(unrest, usual)
-        excess = np.log(np.clip(squares / TAIL_START**2, 1, 3000)) ** 2
-        sums = _side_sums(excess, sides)
+        sums = _side_sums(np.log(np.clip(squares / TAIL_START**2, 1, 3000, out=squares), out=squares) ** 2, sides)
         pooled = (sums @ weights / (count @ weights + 1))[:, None]
         # Drugs and food are absent from most people and wild in the rest.
         heaviness = 0.01 + 5 * (sums + TAIL_PRIOR * pooled) / (count + TAIL_PRIOR) + (1 - rate) / 2
         return cls(variance, np.asarray(1 / heaviness), weights, usual)
 
-    def surprise(self, residuals: Singles) -> tuple[Singles, Singles]:
-        """Each cell's log density below the peak of its t, and each sample's mean square."""
+    def surprise(self, residuals: Singles) -> Singles:
+        """Each cell's log density below the peak of its t."""
         high = residuals > 0
         squares = np.fmax(residuals**2, 0)
         squares /= np.where(high, *self.variance)
-        unrest = _unrest(squares, residuals, self.weights)
-        squares /= _damping(unrest, self.usual_unrest)
+        squares /= _damping(_unrest(squares, residuals, self.weights), self.usual_unrest)
         freedom = np.where(high, self.freedom[0], self.freedom[1])
-        return (freedom + 1) / 2 * np.log1p(squares / freedom), unrest
+        return np.asarray((freedom + 1) / 2 * np.log1p(squares / freedom))
 
 
 def _side_sums(cells: Singles, sides: Sequence[NDArray[np.bool_]]) -> Singles:
@@ -66,6 +63,7 @@ def _side_sums(cells: Singles, sides: Sequence[NDArray[np.bool_]]) -> Singles:
 
 
 def _unrest(squares: Singles, residuals: Singles, weights: Singles) -> Singles:
+    """Each sample's mean square, which a few far features hardly move."""
     return np.asarray(np.minimum(squares, TAIL_START**2) @ weights / (~np.isnan(residuals) @ weights + 1e-6))
 
 
