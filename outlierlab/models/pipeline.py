@@ -90,7 +90,7 @@ def score_batch(reference: Reference, batch: Table) -> ScoredBatch:
     check_batch(reference.profile, batch)
     settings, normalised = reference.settings, reference.normaliser.apply(batch)
     rows, values = _in_fixed_order(batch, normalised, reference.columns)
-    measured = ~np.isnan(values).all(axis=0) | (len(rows) == 0)
+    measured = np.asarray(~np.isnan(values).all(axis=0) | (len(rows) == 0))
     values = values.compress(measured, axis=1)
     columns = batch.columns_of(reference.profile.features)[reference.columns[measured]]
 
