@@ -64,10 +64,10 @@ def _finish(batch_id: str, numbers: list[int], scored: ScoredBatch) -> None:
             batch.report, batch.settings = scored.report, scored.report.settings
             batch.warnings = [*batch.warnings, *scored.report.warnings]
             batch.held_reason = scored.report.held_reason
-            results = store_results(session, batch, numbers, scored)
+            flags = store_results(session, batch, numbers, scored)
             record(session, "batch.score", batch.id)
             if routine and find_version(session, batch.cohort).auto_release and not batch.held_reason:
-                release_batch(session, batch.id, Release(results=[row.id for row in results if row.flag is False]))
+                release_batch(session, batch.id, Release(results=[id for id, flag in flags.items() if flag is False]))
 
 
 def _fail(batch_id: str, reason: str) -> None:

@@ -1,5 +1,6 @@
 """Processes for heavy fits: they can be killed, and they leave the web process free to answer."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -27,11 +28,11 @@ class FitProcess:
     limit: str = "fit_seconds"  # The configuration's name for its time limit.
 
     def __enter__(self) -> None:
-        self._turn, self._closed = threading.Lock(), False
+        self._turn, self.closed = threading.Lock(), False
         self._start()
 
     def __exit__(self, *_: object) -> None:
-        self._closed = True
+        self.closed = True
         self._kill()
 
     def _start(self) -> None:
@@ -61,11 +62,11 @@ class FitProcess:
 
     def _attempt(self, seconds: float, work: Callable[..., Answer], *arguments: object) -> Answer:
         try:
-            if not self._closed:
+            if not self.closed:
                 self._pid.result()  # Starting does not count against the limit.
                 return self._pool.submit(work, *arguments).result(seconds)
         except (BrokenProcessPool, TimeoutError, MemoryError):
-            if not self._closed:
+            if not self.closed:
                 self._kill()
                 self._start()
                 raise
@@ -84,6 +85,7 @@ def _prepare() -> None:
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(config().threads))
     importlib.import_module("outlierlab.app.batches.scoring")
     threadpool_limits(config().threads)
+    gc.freeze()
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (config().fit_megabytes * 2**20,) * 2)
 

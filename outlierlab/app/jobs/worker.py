@@ -1,5 +1,6 @@
 """This process as a worker: it takes jobs from the queues, and those of workers that have died."""
 
+import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from sqlalchemy.exc import OperationalError
 from outlierlab.app.columns import new_id
 from outlierlab.app.config import config
 from outlierlab.app.database import engine
+from outlierlab.app.deliveries.courier import delivering
 from outlierlab.app.jobs import fitting
 from outlierlab.app.jobs.life_lock import life_lock
 from outlierlab.app.jobs.queue import APPLICATION, JOBS_VERSION, QUEUES
@@ -24,7 +26,7 @@ ADOPT_SECONDS = 5
 def working() -> Iterator[None]:
     """Run the jobs that have been imported, for as long as the block lasts."""
     me, stop = new_id(), threading.Event()
-    with ExitStack() as life, fitting.batches:
+    with ExitStack() as life, fitting.batches, delivering():
         life.enter_context(life_lock(me))
         DBOS(
             config={
@@ -41,6 +43,7 @@ def working() -> Iterator[None]:
         DBOS.launch()
         for queue in QUEUES:
             DBOS.register_queue(queue.name, worker_concurrency=queue.per_worker, polling_interval_sec=POLL_SECONDS)
+        gc.freeze()  # Or each full collection walks every imported module, and stalls a request for it.
         log.info("Worker %s is taking jobs", me)
         adopter = threading.Thread(target=_adopt_orphans, args=(me, life, stop), daemon=True)
         adopter.start()

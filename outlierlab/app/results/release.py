@@ -65,7 +65,7 @@ def _release(
 ) -> Change:
     for earlier in lineage:
         if earlier.current and earlier is not result:
-            supersede(earlier, result)
+            supersede(earlier, result.id)
     corrects = any(change.published for earlier in lineage for change in earlier.history)
     result.current = True
     if corrects:
@@ -103,7 +103,7 @@ def correct_patient(session: Session, result_id: str, asked: PatientCorrection) 
     )
     session.add(right)
     session.flush()
-    supersede(wrong, right)
+    supersede(wrong, right.id)
     changes = [_change(session, wrong, "wrong_patient", asked.reason)]
     if changes[0].published:
         changes.append(_change(session, right, "corrected", asked.reason))

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from outlierlab.app.batches.tables import Batch
@@ -22,42 +23,48 @@ def results_by_measurement(session: Session, upload_number: int) -> dict[int, li
     return lineages
 
 
-def supersede(earlier: Result, later: Result) -> None:
-    earlier.superseded_by, earlier.current = later.id, False
+def supersede(earlier: Result, later_id: str) -> None:
+    earlier.superseded_by, earlier.current = later_id, False
 
 
-def store_results(session: Session, batch: Batch, numbers: Sequence[int], scored: ScoredBatch) -> list[Result]:
-    """A new result replaces one that was never released at once, and a released one when it is released itself."""
+def store_results(
+    session: Session, batch: Batch, numbers: Sequence[int], scored: ScoredBatch
+) -> dict[str, bool | None]:
+    """A new result replaces one that was never released at once, and a released one when it is released itself.
+
+    Returns the flag of each new result, by its id.
+    """
     rows = session.scalars(select(Measurement).filter_by(upload_number=batch.upload_number))
     measurements = {row.number: row for row in rows}
     lineages = results_by_measurement(session, batch.upload_number)
-    results = []
+    results: list[dict[str, Any]] = []
     for row, verdict in sorted(scored.verdicts.items()):
         if (measurement := measurements.get(numbers[row])) is None:
             continue  # Erased while it was being scored.
         lineage = [earlier for earlier in lineages[measurement.number] if not earlier.superseded_by]
         standing = [earlier for earlier in lineage if earlier.is_released]
-        result = Result(
-            id=new_id(),
-            batch=batch,
-            measurement_number=measurement.number,
-            sample_id=measurement.sample_id,
-            patient_id=measurement.patient_id,
-            order_id=measurement.order_id,
-            collected_at=measurement.collected_at,
-            current=not standing,
-            supersedes=(standing or lineage)[-1].id if lineage else None,
-            flag=verdict.flag,
-            verdict=verdict,
-            z=scored.z.get(row),
-        )
+        result: dict[str, Any] = {
+            "id": new_id(),
+            "batch_number": batch.number,
+            "measurement_number": measurement.number,
+            "sample_id": measurement.sample_id,
+            "patient_id": measurement.patient_id,
+            "order_id": measurement.order_id,
+            "collected_at": measurement.collected_at,
+            "current": not standing,
+            "supersedes": (standing or lineage)[-1].id if lineage else None,
+            "flag": verdict.flag,
+            "verdict": verdict,
+            "z": scored.z.get(row),
+        }
         for earlier in lineage:
             if not earlier.is_released:
-                supersede(earlier, result)
+                supersede(earlier, result["id"])
         results.append(result)
-    session.add_all(results)
+    if results:
+        session.execute(insert(Result).execution_options(render_nulls=True), results)
     recount(session, batch.upload_number)
-    return results
+    return {result["id"]: result["flag"] for result in results}
 
 
 def recount(session: Session, upload_number: int) -> None:

@@ -61,7 +61,7 @@ def _run(validation_id: str) -> None:
     with ThreadPoolExecutor(1) as waiter, process:
         answer = waiter.submit(process.run, run_stored_validation, validation_id)
         while not wait([answer], WATCH_SECONDS).done:
-            if fitting.batches._closed:
+            if fitting.batches.closed:
                 raise SystemExit  # The worker is stopping, and the job stays pending for the next one.
             with suppress(OperationalError), transaction() as session:
                 if session.scalar(select(Validation.finished_at).filter_by(id=validation_id)):
