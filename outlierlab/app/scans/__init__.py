@@ -1,0 +1,1 @@
+"""Reviewing a cohort's own samples for outliers, with no reference."""

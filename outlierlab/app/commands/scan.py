@@ -1,0 +1,42 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from outlierlab.app.commands.options import (
+    ParamOption,
+    ReadOption,
+    SheetOption,
+    TableArgument,
+    pairs,
+    read_file,
+    typed,
+    warn,
+)
+
+
+def scan(
+    file: TableArgument,
+    detector: Annotated[str, typer.Option(help="iforest, lof or dbscan.")] = "iforest",
+    param: ParamOption = None,
+    samples: SheetOption = None,
+    read: ReadOption = None,
+) -> None:
+    """Find the outliers within one table, with no reference, and print each sample's score and flag as CSV."""
+    from threadpoolctl import threadpool_limits
+
+    from outlierlab.app.config import config
+    from outlierlab.app.reading import write_csv
+    from outlierlab.app.scans.schemas import ScanRequest
+    from outlierlab.app.validation_errors import validating
+    from outlierlab.models.scan.review import MAX_SAMPLES, scan_table
+
+    with validating("options"):
+        params = {name: typed(value) for name, value in pairs(param).items()}
+        scanner = ScanRequest.model_validate({"detector": detector, "params": params}).scanner()
+    table = read_file(file, samples, read, max_samples=MAX_SAMPLES).table
+    with threadpool_limits(config().threads):
+        found = scan_table(table, scanner)
+    warn(found.warnings)
+    typer.echo(f"Parameters: {', '.join(f'{name}={value}' for name, value in found.params.items())}", err=True)
+    sys.stdout.write(write_csv(["sample_id", "score", "flag"], found.rows))

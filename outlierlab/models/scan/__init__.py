@@ -1,0 +1,1 @@
+"""Outliers within one table, with no reference (Tiukhova 2022)."""
