@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from outlierlab.app.commands import backup, convert, demo, key, score, serve, validate
+from outlierlab.app.commands import backup, convert, demo, key, scan, score, serve, validate
 from outlierlab.app.errors import ConflictError, NotFoundError
 from outlierlab.models.errors import InputError
 
@@ -14,7 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve.serve, serve.worker, demo.demo, score.score, convert.convert, validate.validate, backup.backup):
+for command in (
+    serve.serve,
+    serve.worker,
+    demo.demo,
+    score.score,
+    convert.convert,
+    validate.validate,
+    scan.scan,
+    backup.backup,
+):
     app.command()(command)
 app.add_typer(key.app, name="key")
 
