@@ -94,7 +94,8 @@ def records_of(
             values = _values(field, description, options)
         except InputError as error:
             if not ((export and not field.endswith("_id")) or key(description.heading) in ("type", "role")):
-                raise
+                hint = "" if field == "sample_id" else " Option ignore leaves a column out."
+                raise InputError(f"{error}{hint}") from None
             warnings.append(f"The {field} of the samples is not used. {error}")
             continue
         for record, value in zip(records, values, strict=True):

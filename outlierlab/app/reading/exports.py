@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
-from outlierlab.app.reading.descriptions import field_columns, field_positions
+from outlierlab.app.reading import skyline
+from outlierlab.app.reading.biocrates import read_biocrates
 from outlierlab.app.reading.grid import Grid, Header, Row
 from outlierlab.app.reading.metabolon import read_client_table, read_metabolon
 from outlierlab.app.reading.mztab import read_mztab
 from outlierlab.app.reading.numbers import is_absent, is_text, small_number
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.shapes import Draft, annotation_columns, long_form, samples_in_columns, samples_in_rows
-from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FEATURE_DETAIL, SAMPLE_FIELDS, key, words
+from outlierlab.app.reading.shapes import Draft, samples_in_columns
+from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FEATURE_DETAIL, key, words
 from outlierlab.models.errors import InputError
-from outlierlab.models.table import Feature
 
 ROWS_SEARCHED = 60
 CELLS_SEARCHED = 120
@@ -38,16 +38,6 @@ class Layout:
     marks: tuple[str, ...]
     read: Callable[[Header, ReadOptions], Draft]
     above: str = ""
-
-
-def _decorated(header: Header, *patterns: str) -> dict[int, str]:
-    """The sample names in the headings of the first pattern that any heading matches."""
-    for pattern in patterns:
-        compiled = re.compile(pattern, re.IGNORECASE)
-        matches = {at: compiled.fullmatch(cell.strip()[:500]) for at, cell in enumerate(header.cells)}
-        if names := {at: match[1] for at, match in matches.items() if match}:
-            return names
-    return {}
 
 
 def _headed(header: Header, columns: Iterable[int]) -> dict[int, str]:
@@ -82,8 +72,7 @@ def _xcms(header: Header, options: ReadOptions) -> Draft:
 
 
 def _mzmine(header: Header, options: ReadOptions) -> Draft:
-    names = _decorated(
-        header,
+    names = header.decorated(
         r"(.+?)(?:[ ._]filtered)?[ ._]peak[ ._]area",
         r"datafile[:.](.+)[:.]area",
         r"(.+?)(?:[ ._]filtered)?[ ._]peak[ ._]height",
@@ -135,80 +124,13 @@ def _progenesis(header: Header, options: ReadOptions) -> Draft:
 
 def _compound_discoverer(header: Header, options: ReadOptions) -> Draft:
     file = r"[:. _]+(?!\W*max\W*$)(.+?)(?:[. _]raw)?(?:[. _]+\(?F\d+[.)]?)?"
-    names = _decorated(header, "area" + file, r"norm[. _]+area" + file)
+    names = header.decorated("area(?=:)" + file, "area" + file, r"norm[. _]+area" + file)
     rows = header.rows()
     checked = header.find("checked")
     if checked is not None and any("Checked" in row.cells for row in header.below):
         # Each compound's own tables are indented below it.
         rows = (row for row in rows if key(row.cell(checked)) not in ("", "tags"))
     return samples_in_columns(header, options, names, rows=rows, untargeted=True)
-
-
-def _biocrates(header: Header, options: ReadOptions) -> Draft:
-    # Rows of classes and detection limits stand among the samples, labelled in the last column before the features.
-    sample_type = header.find("sampletype") or 0
-    labels = [row.start for row in header.below if row.start > sample_type]
-    last = max(header.find("measurementtime") or 0, min(labels, default=0))
-    if not last:
-        raise InputError("This Biocrates export lacks the column Measurement Time, which its features follow.")
-    fields = field_positions(header.keys[: last + 1], options)
-    for name, column in {"batch": header.find("platebarcode"), "tube": header.find("samplebarcode")}.items():
-        if column is not None:
-            fields.setdefault(name, column)
-    fields.setdefault("sample_id", fields.get("tube", 0))
-    measured = [
-        at for at in _headed(header, range(last + 1, len(header.cells))) if not header.keys[at].endswith("status")
-    ]
-    rows = (row for row in header.rows() if row.start < last)
-    # A ratio of metabolites is infinite where the divisor was not detected.
-    options = options.model_copy(update={"missing": (*options.missing, "∞", "inf", "infinity")})
-    draft = samples_in_rows(header, options, fields, measured, rows)
-    # Blanks have a bar code but no identification.
-    ids, tubes = draft.descriptions["sample_id"], draft.descriptions.get("tube", draft.descriptions["sample_id"])
-    names = [name.strip() or tube for name, tube in zip(ids.cells, tubes.cells, strict=True)]
-    draft.descriptions["sample_id"] = replace(ids, cells=names)
-    return draft
-
-
-SKYLINE_MOLECULE = words("moleculename molecule peptidemodifiedsequence peptide peptidesequence precursorionname")
-SKYLINE_TRANSITION = words(
-    "moleculelistname moleculelist proteinname protein precursor precursormz precursoradduct precursorcharge "
-    "isotopelabeltype transition fragmention productmz productadduct productcharge"
-)
-SKYLINE_AREAS = words("area totalarea totalareams1 totalareafragment normalizedarea height")
-
-
-def _transition_name(header: Header, row: Row) -> str:
-    molecule = next(
-        filter(None, (row.cell(at) for name in SKYLINE_MOLECULE if (at := header.find(name)) is not None)), ""
-    )
-    masses = (
-        small_number(row.cell(at)) for name in ("precursormz", "productmz") if (at := header.find(name)) is not None
-    )
-    return f"{molecule} {'>'.join(f'{mz:g}' for mz in masses if mz)}".strip()
-
-
-def _skyline(header: Header, options: ReadOptions) -> Draft:
-    replicate = header.find("replicatename", "replicate", "filename") or 0
-    if header.keys[replicate] == "replicate" and all(map(str.isdecimal, header.peek(replicate))):
-        replicate = header.find(*SAMPLE_FIELDS["sample_id"], "replicate") or 0
-    fields = field_columns(header, options.model_copy(update={"sample_column": header.cells[replicate]}))
-    fields = {name: at for name, at in fields.items() if name == "sample_id" or at != replicate}
-    fields.pop("group", None)
-    identity = [at for at, name in enumerate(header.keys) if name in SKYLINE_MOLECULE + SKYLINE_TRANSITION]
-    area = header.find(*SKYLINE_AREAS) or 0
-    return long_form(header, options, fields, identity, area, lambda row: Feature(_transition_name(header, row)))
-
-
-def _skyline_pivoted(header: Header, options: ReadOptions) -> Draft:
-    names = _decorated(header, r"(.+?)(?<!total)(?<!normalized)[ .]area", r"(.+)[ .]total[ .]area(?:[ .]ms1)?")
-    molecule = header.find(*SKYLINE_MOLECULE) or 0
-    rows = (
-        row._replace(cells=[*row.cells[:molecule], _transition_name(header, row), *row.cells[molecule + 1 :]])
-        for row in header.rows()
-    )
-    annotations = annotation_columns(header, names) | {"name": molecule}
-    return samples_in_columns(header, options, names, annotations=annotations, rows=rows)
 
 
 LAYOUTS = (
@@ -221,9 +143,19 @@ LAYOUTS = (
     Layout("Compound Discoverer", ("rtmin", "calcmw|molecularweight|mz", "(norm)?area.+"), _compound_discoverer),
     Layout("Metabolon", ("biochemical(name)?", "compid|superpathway|pathwaysortorder"), read_metabolon),
     Layout("Metabolon client data table", ("parentsamplename",), read_client_table),
-    Layout("Biocrates", ("(plate|sample)barcode", "sampletype", "sampleidentification|measurementtime"), _biocrates),
-    Layout("Skyline", ("|".join(SKYLINE_MOLECULE), "replicate(name)?|filename", "|".join(SKYLINE_AREAS)), _skyline),
-    Layout("Skyline", ("|".join(SKYLINE_MOLECULE), "|".join(SKYLINE_TRANSITION), ".+area(ms1)?"), _skyline_pivoted),
+    Layout(
+        "Biocrates", ("(plate|sample)barcode", "sampletype", "sampleidentification|measurementtime"), read_biocrates
+    ),
+    Layout(
+        "Skyline",
+        ("|".join(skyline.MOLECULE), "replicate(name)?|filename", "|".join(skyline.AREAS)),
+        skyline.read_skyline,
+    ),
+    Layout(
+        "Skyline",
+        ("|".join(skyline.MOLECULE), "|".join(skyline.TRANSITION), ".+area(ms1)?"),
+        skyline.read_pivoted_skyline,
+    ),
 )
 
 

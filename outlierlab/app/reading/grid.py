@@ -1,5 +1,6 @@
 """Rows of text cells, whatever kind of file they came from, and the header among them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -108,6 +109,15 @@ class Header:
     def find(self, *keys: str) -> int | None:
         """The column of the first of these keys that is present."""
         return next((self._first_column_of[name] for name in keys if name in self._first_column_of), None)
+
+    def decorated(self, *patterns: str) -> dict[int, str]:
+        """The names within the headings, by column, for the first pattern that any heading matches."""
+        for pattern in patterns:
+            compiled = re.compile(pattern, re.IGNORECASE)
+            matches = {at: compiled.fullmatch(cell.strip()[:500]) for at, cell in enumerate(self.cells)}
+            if names := {at: match[1] for at, match in matches.items() if match}:
+                return names
+        return {}
 
     def peek(self, column: int) -> list[str]:
         """The first cells of a column."""

@@ -6,6 +6,7 @@ MAX_BYTES = 500 * 2**20
 MAX_SAMPLES = 20_000
 MAX_FEATURES = 100_000
 MAX_VALUES = 50_000_000
+MAX_LONG_ROWS = 15_000_000
 
 # A row is split into Python strings, which cost about 60 bytes a cell. MZmine writes 25 columns for each sample.
 MAX_COLUMNS = 25 * MAX_SAMPLES

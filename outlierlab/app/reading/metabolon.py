@@ -8,7 +8,8 @@ from outlierlab.app.reading.headers import find_header
 from outlierlab.app.reading.numbers import is_absent, is_number
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.plain import samples_by_row
-from outlierlab.app.reading.shapes import Draft, described_rows, samples_in_columns
+from outlierlab.app.reading.rows import described_rows
+from outlierlab.app.reading.shapes import Draft, samples_in_columns
 from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FEATURE_DETAIL, key
 from outlierlab.app.reading.workbook import Workbook
 from outlierlab.models.table import Feature

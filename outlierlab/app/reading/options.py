@@ -1,10 +1,14 @@
 """What a user can say about a file where the file itself leaves it open."""
 
-import io
+import codecs
+import re
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+# Python's other codecs, such as unicode_escape, can make text that no database takes.
+CHARACTER_SETS = re.compile(r"ascii|utf-(8|16|32)|cp\d|iso8859|mac-|koi8|shift_jis|euc_|gb|big5")
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Orientation = Literal["samples_in_rows", "samples_in_columns", "long"]
@@ -47,9 +51,11 @@ class ReadOptions(BaseModel):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            io.TextIOWrapper(io.BytesIO(), name or "utf-8")
+            known = name is None or bool(CHARACTER_SETS.match(codecs.lookup(name).name))
         except LookupError:
-            raise ValueError("is not a text encoding") from None
+            known = False
+        if not known:
+            raise ValueError("is not a text encoding such as utf-8 or cp1250")
         return name
 
     @field_validator("timezone")

@@ -1,23 +1,25 @@
 """Tables that no tool's marks identify: the plain form, its transpose and its long form."""
 
 import re
-from collections.abc import Iterator, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice, takewhile
 
 from outlierlab.app.reading.descriptions import field_columns
-from outlierlab.app.reading.features import feature_named
 from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.limits import check_limit
+from outlierlab.app.reading.long_form import long_form
 from outlierlab.app.reading.numbers import is_missing, is_number, is_text
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.orientation import orientation_of
-from outlierlab.app.reading.shapes import Draft, annotation_columns, long_form, samples_in_columns, samples_in_rows
+from outlierlab.app.reading.orientation import CHEMICAL, orientation_of
+from outlierlab.app.reading.shapes import Draft, annotation_columns, samples_in_columns, samples_in_rows
 from outlierlab.app.reading.vocabulary import (
     ANNOTATION_OF,
     ANNOTATIONS,
     FEATURE_DETAIL,
     FIELD_OF,
     ID_HEADINGS,
+    RAW_FILE_ENDING,
     SAMPLE_DETAIL,
     SAMPLE_FIELDS,
     VALUES,
@@ -58,12 +60,16 @@ def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) ->
     keys = header.keys
     measured = [at for at in others if keys[at] not in FIELD_OF and not SAMPLE_DETAIL.fullmatch(keys[at])]
     measured = _without_text_at_the_edges(header, [at for at in measured if not _counts_rows(header, at)])
+    if measured and _labels_classes(
+        header.cells[measured[0]], header.peek(measured[0]), map(header.peek, measured[1:6])
+    ):
+        del measured[0]
     if len(measured) < len(others):
         left_out = sorted(set(others) - set(measured))
         warnings.append(f"Columns that are not features were left out: {listed(header.cells[at] for at in left_out)}.")
     if keys[fields["sample_id"]] not in ("", *SAMPLE_FIELDS["sample_id"]) and options.sample_column is None:
         warnings.append(f"The sample ids were taken from column {quoted(header.cells[fields['sample_id']])}.")
-    if len(measured) > 2 and _holds_codes(header, measured[0]) and not _holds_codes(header, measured[1]):
+    if len(measured) > 2 and _are_codes(header.peek(measured[0])) and not _are_codes(header.peek(measured[1])):
         warnings.append(
             f"Column {quoted(header.cells[measured[0]])} was read as a feature, but holds only small whole numbers. "
             "If it describes the samples, name it in option ignore."
@@ -76,9 +82,22 @@ def _counts_rows(header: Header, column: int) -> bool:
     return column == header.corner and header.keys[column] in ("", "n", "no", "nr", "x")
 
 
-def _holds_codes(header: Header, column: int) -> bool:
-    cells = header.peek(column)
+def _are_codes(cells: list[str]) -> bool:
     return len(set(cells)) > 1 and all(re.fullmatch(r"-?\d{1,2}", cell) for cell in cells)
+
+
+def _labels_classes(name: str, cells: list[str], following: Iterable[list[str]]) -> bool:
+    """Whether the first of the features is MetaboAnalyst's class label: a word over a few codes, each in common use.
+
+    A marker that only a few samples show also has few values, but is 0 in nearly all.
+    """
+    counts = Counter(cells).values()
+    if not _are_codes(cells) or min(counts) < 3 or max(counts) > 0.8 * len(cells):
+        return False
+    features = list(following)
+    return (
+        bool(features) and not any(map(_are_codes, features)) and not (re.search(r"\d", name) or CHEMICAL.search(name))
+    )
 
 
 def _without_text_at_the_edges(header: Header, columns: list[int]) -> list[int]:
@@ -101,6 +120,9 @@ def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Dr
     others = [at for at, cell in enumerate(header.cells) if cell.strip() and at not in annotations.values()]
     keys = header.keys
     columns = [at for at in others if keys[at] not in ANNOTATION_OF and not FEATURE_DETAIL.fullmatch(keys[at])]
+    files = [at for at in columns if RAW_FILE_ENDING.search(header.row.cell(at))]
+    if len(files) > 1:
+        columns = [at for at in columns if at >= files[0]]
 
     def heading(row: Row) -> str:
         return row.cell(label) or row.cell(corner)
@@ -117,6 +139,9 @@ def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Dr
     leading = list(takewhile(is_label, header.below))
     header.below = header.below[len(leading) :]
     columns = _without_text_at_the_edges(header, columns)
+    first = [list(map(row.cell, columns)) for row in header.below[:6]]
+    if first and _labels_classes(heading(header.below[0]), first[0], first[1:]):
+        leading.append(header.below.pop(0))
     if left_out := sorted(set(others) - set(columns)):
         warnings.append(f"Columns that are not samples were left out: {listed(header.cells[at] for at in left_out)}.")
     describing = {heading(row): row for row in (*header.above, *leading) if row.extent > label + 1}
@@ -153,4 +178,4 @@ def _long(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
             f"The values are those of column {quoted(header.cells[present[0]])}. To take them from "
             f"{listed(header.cells[at] for at in present[1:])}, name it in option ignore."
         )
-    return long_form(header, options, fields, [name], present[0], lambda row: feature_named(row.cell(name)))
+    return long_form(header, options, fields, [name], present[0], lambda row: row.cell(name))

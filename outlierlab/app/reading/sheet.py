@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from outlierlab.app.reading.descriptions import Record, field_columns, records_of
 from outlierlab.app.reading.grid import Header
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.shapes import described_rows
+from outlierlab.app.reading.rows import described_rows
 from outlierlab.app.reading.vocabulary import without_file_ending
 from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.models.errors import InputError

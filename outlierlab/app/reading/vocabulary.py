@@ -56,6 +56,7 @@ SAMPLE_DETAIL = re.compile(
     r"|(birth|run|analysis|acquisition|injection|measurement|collection|received|report)(date|time|day)"
     r"|comments?|notes?|remarks?|description|operator|instrument|matrix|material|species|cohort|condition"
     r"|treatment|status|outcome|outlier|factor\d?|category|fasting|smoker|smoking|attribute.+"
+    r"|diet|dose|genotype|strain|tissue|stage|grade"
 )
 
 ANNOTATIONS = {
@@ -93,6 +94,7 @@ FEATURE_DETAIL = re.compile(
     r"|(neutral|exact|monoisotopic)mass(da)?|mw|(molecular|chemical)?formula|smiles|inchi(key)?|score|l?lo[dq]|uloq"
     r"|(kegg|pubchem|chebi|cas|chemspider|comp|chem|chemical|lipidmaps)(c?id)?|(super|sub)?(pathway|class)"
     r"|maxfoldchange|(highest|lowest)mean|maximumabundance|minimumcv|anovap|identifications|chromatographicpeakwidthmin"
+    r"|(grouparea|groupcv|annot|deltamass|mzcloud|(adj)?pvalue|log2foldchange).+|areamax"
     r"|pathwaysortorder|platform|annotation|identification|comments?|notes?|description|index|unnamed\d+|no|nr"
 )
 

@@ -31,7 +31,8 @@ EXPORTS = {
         UNNAMED,
     ),
     "MZmine 2": (
-        "row ID;row m/z;row retention time;row number of detected peaks;S1.mzXML Peak height;S1.mzXML filtered Peak area;"
+        "row ID;row m/z;row retention time;row number of detected peaks;S1.mzXML Peak height;"
+        "S1.mzXML filtered Peak area;"
         "S2.mzXML Peak height;S2.mzXML filtered Peak area;\n7;100,05;1,5;2;1;11;1;12;\n3;200,1;2,5;2;1;21;1;22;\n",
         UNNAMED,
     ),
@@ -78,6 +79,7 @@ EXPORTS = {
                 ["BIOCHEMICAL", "COMP ID", "Group HMDB", "Yes", "No"],
                 ["alanine", 1126, "HMDB00161", 11, 12],
                 ["urea", 1670, None, 21, 22],
+                [None, "* not confirmed by a standard"],
             ],
         ),
         NAMED,
@@ -101,6 +103,10 @@ EXPORTS = {
         "Peptide,Protein,Replicate,Precursor.Mz,Product.Mz,Area,Background\n"
         "PE,L,S1,718.5,577.5,11,1\nPE,L,S2,718.5,577.5,12,1\nPE,L,S1,718.5,141,21,1\nPE,L,S2,718.5,141,22,1\n",
         ["PE 718.5>577.5", "PE 718.5>141"],
+    ),
+    "Skyline without the transition's columns": (
+        "Replicate Name,Precursor Ion Name,Area\nS1,urea,11\nS2,urea,12\nS1,urea,21\nS2,urea,22\n",
+        ["urea", "urea (2)"],
     ),
     "Skyline pivoted": (
         "Molecule Name,Molecule List Name,S1 Retention Time,S1 Total Area,S2 Retention Time,S2 Total Area\n"
@@ -140,6 +146,18 @@ def test_an_unreadable_mz_is_refused():
 @pytest.mark.parametrize(("second", "ids"), [("901", ["S1", "S1"]), ("902", ["S1 (901)", "S1 (902)"])])
 def test_the_bar_code_tells_replicates_from_namesakes(second, ids):
     assert cells(read(EXPORTS["Biocrates MetIDQ"][0].replace("S2|Blank|", f"{second}|Sample|S1")))[0] == ids
+
+
+def test_a_value_above_the_range_is_never_lost_for_a_patient():
+    content = EXPORTS["Biocrates MetIDQ"][0]
+    assert cells(read(content.replace("|22|", "|> ULOQ|")))[2] == [[11, 21], [12, None]]
+    content = content.replace("|21|", "|> ULOQ|")
+    assert "above the measuring range" in refused(content)
+    assert cells(read(content.replace("LOD (calc.)|1||2", "ULOQ|400||800")))[2] == [[11, 800], [12, 22]]
+
+
+def test_transitions_that_cannot_be_lined_up_are_refused():
+    assert "Rows 2 and 4" in refused("Replicate Name,Molecule,Area\nS1,urea,11\nS2,urea,12\nS1,urea,21\n")
 
 
 def test_a_long_pivoted_report_keeps_its_values():

@@ -127,6 +127,14 @@ def test_columns_that_are_left_out_or_doubtful_are_named():
     assert '"arm"' in read("sample_id,arm,a,b\nS1,0,1.5,2\nS2,1,2.5,3\n").warnings[0]
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("first", "is_feature"), [([0, 15] * 10, False), ([0] * 17 + [15] * 3, True)])
+def test_a_class_label_in_numbers_is_told_from_a_rare_marker(transposed, first, is_feature):
+    table = pd.DataFrame({"Feed": first, "a": np.arange(20) + 0.5}).add_prefix("s", axis=0)
+    layout = table.T.rename_axis("feature") if transposed else table.rename_axis("sample")
+    assert ("Feed" in read(layout.to_csv(float_format="%g")).table.feature_names) == is_feature
+
+
 def test_short_metabolite_names_stay_features():
     assert cells(read("sample_id,Na,NO,NR,C0\nS1,1,2,3,4\n"))[1] == ["Na", "NO", "NR", "C0"]
     assert cells(read("analyte,S1,S2\nNa,1,2\nNO,3,4\n"))[1] == ["Na", "NO"]

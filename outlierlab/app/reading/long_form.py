@@ -1,0 +1,117 @@
+"""Tables with a row for each value."""
+
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outlierlab.app.reading.descriptions import renamed
+from outlierlab.app.reading.features import feature_named, loose_feature_name
+from outlierlab.app.reading.grid import Header, Row
+from outlierlab.app.reading.limits import MAX_LONG_ROWS, check_limit, check_size
+from outlierlab.app.reading.numbers import Numbers
+from outlierlab.app.reading.options import ReadOptions
+from outlierlab.app.reading.rows import NO_ROWS, Texts, data_rows
+from outlierlab.app.reading.shapes import Draft
+from outlierlab.app.reading.vocabulary import without_file_ending
+from outlierlab.app.reading.wording import quoted
+from outlierlab.models.errors import InputError
+
+Positions = NDArray[np.intp]
+CELLS_AT_ONCE = 4096
+# How many ways one name may be spelled, on average, before the spellings count towards the limits.
+SPELLINGS = 4
+
+
+def long_form(
+    header: Header,
+    options: ReadOptions,
+    fields: Mapping[str, int],
+    identity: Sequence[int],
+    value: int,
+    name_of: Callable[[Row], str],
+    *,
+    repeats_are_features: bool = False,
+) -> Draft:
+    """The columns `fields` tell samples apart, and the columns `identity` features."""
+    warnings: list[str] = []
+    sample_key, feature_key = itemgetter(*fields.values()), itemgetter(*identity)
+    # Each is looked up by its cells as they stand and, the first time, by their tidied spelling.
+    sample_at: dict[object, int] = {}
+    feature_at: dict[object, int] = {}
+    texts = Texts(header, fields)
+    names: list[str] = []
+    lines, samples, columns = array("i"), array("i"), array("i")
+    numbers = Numbers(header.grid.separator, options, lambda at: header.place(lines[at], value))
+    cells: list[str] = []
+
+    def check_count() -> None:
+        counts = max(len(texts), len(sample_at) // SPELLINGS), max(len(names), len(feature_at) // SPELLINGS)
+        check_size(*counts, header.grid.max_samples)
+
+    last = max(value, *identity, *fields.values())
+    for row in data_rows(header, header.rows(), fields["sample_id"], last, warnings):
+        if (sample := sample_at.get(sample_key(row.cells))) is None:
+            tidied = (None, *map(row.cell, fields.values()))
+            sample = sample_at[sample_key(row.cells)] = sample_at.setdefault(tidied, len(texts))
+            if sample == len(texts):
+                texts.add(row)
+            check_count()
+        if (column := feature_at.get(feature_key(row.cells))) is None:
+            tidied = (None, *(loose_feature_name(row.cells[at]) for at in identity))
+            column = feature_at[feature_key(row.cells)] = feature_at.setdefault(tidied, len(names))
+            if column == len(names):
+                names.append(name_of(row))
+            if not names[column]:
+                raise InputError(f"Row {row.number} has no feature name.")
+            check_count()
+        if len(cells) == CELLS_AT_ONCE:
+            check_limit(len(lines), MAX_LONG_ROWS, "rows in long form")
+            numbers.add(cells)
+            cells.clear()
+        lines.append(row.number)
+        samples.append(sample)
+        columns.append(column)
+        cells.append(row.cells[value])
+    if not lines:
+        raise InputError(NO_ROWS)
+    numbers.add(cells)
+
+    rows_at, columns_at = np.asarray(samples, np.intp), np.asarray(columns, np.intp)
+    if repeats_are_features:
+        columns_at, names = _with_repeats_apart(rows_at, columns_at, names)
+        check_count()
+    if repeat := _first_repeat(rows_at * len(names) + columns_at):
+        one, other = repeat
+        raise InputError(
+            f"Rows {lines[one]} and {lines[other]} both give {quoted(names[columns_at[one]])} for one sample. "
+            "Remove one, or tell the injections apart in a column replicate or run_order."
+        )
+    values = np.full((len(texts), len(names)), np.nan)
+    values[rows_at, columns_at] = numbers.finish()
+    descriptions = texts.descriptions()
+    descriptions["sample_id"] = renamed(descriptions["sample_id"], without_file_ending)
+    return Draft(descriptions, list(map(feature_named, names)), values, warnings)
+
+
+def _first_repeat(places: Positions) -> list[int]:
+    filled = np.zeros(places.max() + 1, dtype=bool)
+    filled[places] = True
+    if filled.sum() == len(places):
+        return []
+    return [int(at) for at in np.flatnonzero(places == np.argmax(np.bincount(places) > 1))[:2]]
+
+
+def _with_repeats_apart(rows: Positions, columns: Positions, names: list[str]) -> tuple[Positions, list[str]]:
+    """The nth row of a name is its nth feature, provided that each sample has the name equally often."""
+    places = rows * len(names) + columns
+    counts = np.bincount(places, minlength=(rows.max() + 1) * len(names)).reshape(-1, len(names))
+    if counts.max() == 1 or not ((counts == counts.max(axis=0)) | (counts == 0)).all():
+        return columns, names
+    order = np.argsort(places, kind="stable")
+    nth = np.empty_like(places)
+    nth[order] = np.arange(len(places)) - np.searchsorted(places[order], places[order])
+    _, firsts, features = np.unique(nth * len(names) + columns, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[features], [names[column] for column in columns[np.sort(firsts)]]
