@@ -12,6 +12,14 @@ from outlierlab.models.detectors.feature_bagging import FeatureBagging
 from outlierlab.models.detectors.lmdd import Lmdd
 from outlierlab.models.detectors.loci import Loci
 from outlierlab.models.detectors.mahalanobis import Mahalanobis
+from outlierlab.models.detectors.neural.alad import Alad
+from outlierlab.models.detectors.neural.alocc import Alocc
+from outlierlab.models.detectors.neural.anogan import AnoGan
+from outlierlab.models.detectors.neural.autoencoder import Autoencoder
+from outlierlab.models.detectors.neural.classifiers import Ann, OcCnn
+from outlierlab.models.detectors.neural.deep_svdd import DeepSvdd
+from outlierlab.models.detectors.neural.lunar import Lunar
+from outlierlab.models.detectors.neural.mo_gaal import MoGaal
 from outlierlab.models.detectors.pca_reconstruction import PcaReconstruction
 from outlierlab.models.detectors.pyod import Abod, Hbos, Loda
 from outlierlab.models.detectors.rgraph import RGraph
@@ -25,9 +33,15 @@ from outlierlab.models.detectors.top_z import TopZ
 DETECTORS: dict[str, type[Method]] = {
     "screen": Screen,
     "abod": Abod,
+    "alad": Alad,
+    "alocc": Alocc,
+    "ann": Ann,
+    "anogan": AnoGan,
+    "autoencoder": Autoencoder,
     "cof": Cof,
     "copod": Copod,
     "dbscan": Dbscan,
+    "deep_svdd": DeepSvdd,
     "ecod": Ecod,
     "feature_bagging": FeatureBagging,
     "hbos": Hbos,
@@ -38,7 +52,10 @@ DETECTORS: dict[str, type[Method]] = {
     "loci": Loci,
     "loda": Loda,
     "lof": Lof,
+    "lunar": Lunar,
     "mahalanobis": Mahalanobis,
+    "mo_gaal": MoGaal,
+    "oc_cnn": OcCnn,
     "ocsvm": OneClassSvm,
     "pca_reconstruction": PcaReconstruction,
     "rgraph": RGraph,
