@@ -15,7 +15,8 @@ def top_features(
 ) -> list[list[TopFeature]]:
     """Each sample's most surprising features. `rows` and `columns` say where its normalised values lie in the table."""
     # A feature that is ordinary in itself, and odd only beside the others, tells a reader less.
-    strength = np.fmax(np.minimum(np.abs(evidence.z), PLAIN_Z), 0) * evidence.surprise
+    strength = np.fmax(np.minimum(np.abs(evidence.z), PLAIN_Z), 0)
+    strength *= evidence.surprise
     count, samples = min(NAMED, len(columns)), np.arange(len(rows))[:, None]
     top = np.argpartition(strength, -count, axis=1)[:, -count:]
     top = top[samples, np.argsort(-strength[samples, top], axis=1, kind="stable")]

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.stats import t
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge as PlainRidge
 
 from outlierlab.models.pca import BatchPca
 from outlierlab.models.quantiles import column_quantiles
+from outlierlab.models.screening import focal
+from outlierlab.models.screening.overall import SHRINKAGE, distances
 from outlierlab.models.screening.ridge import Ridge
 from outlierlab.models.screening.tails import Tails
 from tests.models.tables import healthy
@@ -46,6 +49,31 @@ def test_surprise_is_the_fall_in_a_student_density():
     for side in (0, 1):
         law = t(tails.freedom[side, side], scale=np.sqrt(tails.variance[side, side]))
         assert surprise[side] == pytest.approx(law.logpdf(0) - law.logpdf(residuals[0, side]), rel=1e-4)
+
+
+def test_examining_in_blocks_changes_nothing(monkeypatch):
+    values = healthy(50, 30).astype(np.float32)
+    model = focal.Focal.fit(values[:30])
+    whole = model.examine(values[30:])
+    monkeypatch.setattr(focal, "BLOCK_CELLS", 200)
+    np.testing.assert_allclose(model.examine(values[30:]).surprise, whole.surprise, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(40, 25), (15, 40)])
+def test_global_distances_on_every_component_are_shrunk_mahalanobis(shape):
+    count, features = shape
+    values = healthy(count + 5, features).astype(np.float32)
+    reference, folds = values[:count], np.array_split(np.arange(count), 4)
+    floor = SHRINKAGE * reference.var(axis=0).mean() * np.eye(features)
+    held_out, scores = np.empty(count), []
+    for fold in folds:
+        train = np.delete(reference, fold, axis=0)
+        precision = np.linalg.inv(np.cov(train.T, bias=True) + floor)
+        squares = cdist(values, [train.mean(axis=0)], "mahalanobis", VI=precision)[:, 0] ** 2
+        held_out[fold] = squares[fold]
+        scores.append(squares[count:])
+    found = distances(BatchPca.prepare(reference).project(values[count:], 60), folds, features)
+    np.testing.assert_allclose(np.concatenate(found), np.r_[held_out, np.mean(scores, axis=0)], rtol=1e-3)
 
 
 def test_column_quantiles_are_numpys():

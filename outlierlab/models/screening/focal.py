@@ -12,6 +12,7 @@ from outlierlab.models.table import Singles
 
 CLIP = 3  # Beyond this z, a feature no longer moves the prediction of the others.
 PENALTY = 0.05  # Per feature.
+BLOCK_CELLS = 4_000_000  # Examined at a time, which bounds the memory for a large batch.
 LOW_WEIGHT = 0.7  # A failed peak looks like a low value; few faults of measurement look like a high one.
 DOUBT = 0.15  # A prediction far from the centre is less sure.
 
@@ -50,6 +51,14 @@ class Focal:
         return cls(scaling, ridge, tails, np.log(np.maximum(count, 1) / np.maximum(absent, unseen)))
 
     def examine(self, values: Singles) -> Evidence:
+        found = Evidence(np.empty_like(values), np.empty_like(values))
+        step = max(BLOCK_CELLS // values.shape[1], 1)
+        for start in range(0, len(values), step):
+            block = slice(start, start + step)
+            found.z[block], found.surprise[block] = self._examine(values[block])
+        return found
+
+    def _examine(self, values: Singles) -> tuple[Singles, Singles]:
         z, weights = self.scaling.z(values), _weights(self.scaling)
         predictors = _predictors(z, weights)
         residuals = _departures(self.ridge.residuals(predictors), predictors, z, weights)
@@ -57,7 +66,7 @@ class Focal:
         surprise = np.where(residuals < 0, LOW_WEIGHT * surprise, surprise)
         surprise = np.where(values == -np.inf, LOW_WEIGHT * self.absence, surprise)
         surprise[np.isnan(z)] = 0
-        return Evidence(z, surprise)
+        return z, surprise
 
 
 def _weights(scaling: Scaling) -> Singles:
