@@ -22,7 +22,7 @@ from outlierlab.models.validation.findings import PValues
 from outlierlab.models.validation.plan import Confirmed
 from outlierlab.models.validation.report import Progress, ValidationReport
 
-NICENESS = 15  # Batches go first whenever they want the processor.
+NICENESS = 10  # Batches go first whenever they want the processor.
 
 
 def stored_patients(session: Session, validation: Validation) -> Sequence[ValidationPatient]:

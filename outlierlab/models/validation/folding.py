@@ -1,7 +1,7 @@
 """Score one fold with several settings. This is the work that runs in parallel."""
 
-import logging
 import time
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,8 +12,6 @@ from outlierlab.models.pipeline import Reference, change_detector, fit_reference
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Table
 from outlierlab.models.validation.plan import Batch
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,10 @@ def score_fold(training: Table, batches: Sequence[Batch], candidates: Sequence[S
         except InputError as error:
             outcomes.append(Failure(str(error)))
         except Exception as error:
-            log.exception("%s failed in a validation", settings.detector)
-            outcomes.append(Failure(f"It failed with {type(error).__name__}. The log has the place."))
+            # Not the error's text, which can quote measurements.
+            frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+            place = f"{frame.f_globals.get('__name__')}, line {line}"
+            outcomes.append(Failure(f"It failed with {type(error).__name__} in {place}."))
     return outcomes
 
 

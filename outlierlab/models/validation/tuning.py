@@ -95,6 +95,7 @@ class Search:
         for done, ((fold, new), outcomes) in enumerate(zip(work, answers, strict=True), 1):
             self._outcomes |= {(key, fold): outcome for key, outcome in zip(new, outcomes, strict=True)}
             self.on_progress((step + done / len(work)) / steps)
+        self.on_progress((step + 1) / steps)
 
     def _choose(self, candidates: Sequence[Settings], folds: range) -> Settings:
         areas = np.array([self._auc(settings, folds) or 0 for settings in candidates], dtype=float)
