@@ -1,13 +1,17 @@
 import os
 import threading
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from outlierlab.app.commands.options import PortOption
 
 
 def demo(port: PortOption = 8000) -> None:
     """Run the service with synthetic data, in a database of its own that is deleted when it stops."""
+    from fastapi import FastAPI
+
     from outlierlab.app.database import migrate, transaction
+    from outlierlab.app.demo.routes import router
     from outlierlab.app.demo.tour import give_tour
     from outlierlab.app.keys.roles import Role
     from outlierlab.app.keys.schemas import KeyRequest
@@ -20,5 +24,6 @@ def demo(port: PortOption = 8000) -> None:
         with transaction() as session:
             key = create_key(session, KeyRequest(name="demo", role=Role.ADMIN)).key
         server = make_server("127.0.0.1", port, log_level="warning")
+        cast(FastAPI, server.config.app).include_router(router)
         threading.Thread(target=give_tour, args=(server, key), daemon=True).start()
         server.run()

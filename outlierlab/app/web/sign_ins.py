@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -15,7 +16,6 @@ from outlierlab.app.columns import now
 from outlierlab.app.keys.service import find_active_key
 from outlierlab.app.keys.tables import Key
 from outlierlab.app.web.tables import SignIn
-from outlierlab.models.errors import InputError
 
 COOKIE = "outlierlab"
 IDLE = timedelta(hours=1)
@@ -27,7 +27,7 @@ def sign_in(session: Session, key_secret: str, request: Request, response: Respo
     """Give the browser a cookie that stands for the key."""
     key = find_active_key(session, key_secret)
     if key is None:
-        raise InputError("This key is not known, or it has been revoked.")
+        raise HTTPException(401, "This key is not known, or it has been revoked.", {"WWW-Authenticate": "Bearer"})
     session.execute(delete(SignIn).where(_is(request.cookies.get(COOKIE, "")) | _has_expired()))
     secret = secrets.token_urlsafe(32)
     session.add(SignIn(key=key, sha256=_digest(secret)))

@@ -1,0 +1,1 @@
+"""A module for each part of the page. They only read: every change goes through the API."""

@@ -1,0 +1,55 @@
+from fastapi import Request, Response
+from sqlalchemy import select
+
+from outlierlab.app.audit.schemas import AuditSearch
+from outlierlab.app.audit.service import search_trail
+from outlierlab.app.batches.tables import Batch
+from outlierlab.app.deliveries.destinations import list_destinations
+from outlierlab.app.deliveries.schemas import DeliverySearch
+from outlierlab.app.deliveries.service import list_deliveries
+from outlierlab.app.keys.access import Admin
+from outlierlab.app.keys.service import list_keys
+from outlierlab.app.requests import Database
+from outlierlab.app.results.tables import Result
+from outlierlab.app.validation_errors import validating
+from outlierlab.app.validations.tables import Validation
+from outlierlab.app.web.paging import Screenful
+from outlierlab.app.web.rendering import page_router, render
+
+router = page_router()
+
+SUBJECTS_SHOWN = 3
+
+
+@router.get("/admin/keys")
+def keys(_: Admin, request: Request, session: Database, paging: Screenful) -> Response:
+    return render(request, "admin/keys.html", found=list_keys(session, paging))
+
+
+@router.get("/admin/destinations")
+def destinations(_: Admin, request: Request, session: Database, paging: Screenful) -> Response:
+    return render(request, "admin/destinations.html", found=list_destinations(session, paging))
+
+
+@router.get("/admin/deliveries")
+def deliveries(_: Admin, request: Request, session: Database, paging: Screenful, failing: bool = False) -> Response:
+    found = list_deliveries(session, DeliverySearch(failing=failing), paging)
+    return render(request, "admin/deliveries.html", found=found, failing=failing)
+
+
+@router.get("/admin/audit")
+def audit(_: Admin, request: Request, session: Database, paging: Screenful) -> Response:
+    # A form sends its empty fields too.
+    asked = {name: text for name in AuditSearch.model_fields if (text := request.query_params.get(name, "").strip())}
+    with validating("search"):
+        search = AuditSearch.model_validate(
+            {name: f"{text}T00:00Z" if name in ("since", "until") else text for name, text in asked.items()}
+        )
+    found = search_trail(session, search, paging)
+    ids = {id for entry in found.items for id in entry.subjects[:SUBJECTS_SHOWN]}
+    links = {
+        id: f"/{table.__tablename__}/{id}"
+        for table in (Result, Batch, Validation)
+        for id in session.scalars(select(table.id).where(table.id.in_(ids)))
+    }
+    return render(request, "admin/audit.html", found=found, links=links, shown=SUBJECTS_SHOWN)

@@ -1,0 +1,52 @@
+from fastapi import Request, Response
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.batches.tables import Batch
+from outlierlab.app.cohorts.service import find_version, list_cohorts, list_members, list_versions, show_version
+from outlierlab.app.keys.access import Viewer
+from outlierlab.app.requests import Database
+from outlierlab.app.web import charts
+from outlierlab.app.web.batch_names import name_batches
+from outlierlab.app.web.paging import Screenful
+from outlierlab.app.web.rendering import page_router, render
+from outlierlab.models.detectors import describe_detectors
+from outlierlab.models.outcome import BatchQc
+
+router = page_router()
+
+QC_BATCHES = 60
+
+
+@router.get("/cohorts")
+def cohorts(_: Viewer, request: Request, session: Database, paging: Screenful) -> Response:
+    return render(request, "cohorts.html", found=list_cohorts(session, paging))
+
+
+@router.get("/cohorts/{name}")
+def cohort(_: Viewer, request: Request, session: Database, name: str, paging: Screenful) -> Response:
+    newest = find_version(session, name)
+    qc = _recent_qc(session, name)
+    return render(
+        request,
+        "cohort.html",
+        cohort=show_version(session, newest),
+        versions=list_versions(session, name, paging),
+        qc_batches=len(qc),
+        trends=charts.qc_trends(qc),
+        detectors=describe_detectors(),
+    )
+
+
+@router.get("/cohorts/{name}/samples")
+def reference_samples(_: Viewer, request: Request, session: Database, name: str, paging: Screenful) -> Response:
+    newest = find_version(session, name)
+    return render(request, "reference.html", cohort=newest, found=list_members(session, newest, paging))
+
+
+def _recent_qc(session: Session, cohort: str) -> list[tuple[str, str, BatchQc]]:
+    """The id, title and QC of the last runs, oldest first, each as it was first scored."""
+    query = select(Batch.id, Batch.report).where(Batch.version.has(name=cohort)).filter_by(rescored_from=None)
+    rows = session.execute(query.filter_by(state="done").order_by(Batch.number.desc()).limit(QC_BATCHES)).all()
+    names = name_batches(session, (id for id, _ in rows))
+    return [(id, names[id].title, report.qc) for id, report in reversed(rows) if report]

@@ -1,0 +1,50 @@
+from fastapi import Request, Response
+
+from outlierlab.app.cohorts.service import list_cohorts
+from outlierlab.app.keys.access import Analyst, Viewer
+from outlierlab.app.lookup import find
+from outlierlab.app.requests import Database
+from outlierlab.app.validations.service import list_validations, show_validation
+from outlierlab.app.validations.tables import Validation
+from outlierlab.app.web import charts
+from outlierlab.app.web.pages.upload import EVERY_COHORT
+from outlierlab.app.web.paging import Screenful
+from outlierlab.app.web.rendering import page_router, render
+from outlierlab.models.detectors import describe_detectors
+from outlierlab.models.validation.options import ValidationOptions
+from outlierlab.models.validation.report import PointName
+
+router = page_router()
+
+
+@router.get("/validations")
+def validations(_: Viewer, request: Request, session: Database, paging: Screenful) -> Response:
+    return render(request, "validations.html", found=list_validations(session, paging))
+
+
+@router.get("/new-validation")
+def new_validation(_: Analyst, request: Request, session: Database) -> Response:
+    cohorts = list_cohorts(session, EVERY_COHORT).items
+    return render(
+        request, "new_validation.html", cohorts=cohorts, detectors=describe_detectors(), usual=ValidationOptions()
+    )
+
+
+@router.get("/validations/{id}")
+def validation(
+    _: Viewer, request: Request, session: Database, id: str, detector: str | None = None, point: PointName = "alpha"
+) -> Response:
+    row = find(session, Validation, id)
+    view = show_validation(session, row)
+    compared = {found.detector: found for found in view.report.detectors} if view.report and view.findings else {}
+    chosen = compared.get(detector or row.version.settings.detector) or next(iter(compared.values()), None)
+    point = point if chosen and point in chosen.points else "alpha"
+    return render(
+        request,
+        "validation.html",
+        validation=view,
+        version=row.version,
+        chosen=chosen,
+        point=point,
+        roc=chosen and charts.roc(list(compared.values()), chosen, point),
+    )

@@ -1,0 +1,80 @@
+"""What waits for a person, and the search for a patient or a sample."""
+
+from datetime import timedelta
+
+from fastapi import Request, Response
+from sqlalchemy import func, or_, select
+
+from outlierlab.app.audit.service import record
+from outlierlab.app.batches.tables import Batch
+from outlierlab.app.cohorts.service import list_cohorts
+from outlierlab.app.columns import now
+from outlierlab.app.deliveries.service import FAILING
+from outlierlab.app.deliveries.tables import Delivery
+from outlierlab.app.keys.access import Viewer
+from outlierlab.app.lookup import Paging, newest_first
+from outlierlab.app.requests import Database
+from outlierlab.app.results.service import show_result
+from outlierlab.app.results.tables import Result
+from outlierlab.app.web.batch_names import name_batches
+from outlierlab.app.web.paging import ROWS, Leaf, PageNumber, Screenful
+from outlierlab.app.web.ranking import urgency
+from outlierlab.app.web.rendering import page_router, render
+
+router = page_router()
+
+FAILURES_SHOWN_FOR = timedelta(days=7)
+SAMPLE_ROWS = 15
+
+
+@router.get("/")
+def worklist(
+    _: Viewer, request: Request, session: Database, page: PageNumber = 1, batch_page: PageNumber = 1
+) -> Response:
+    open_query = select(Batch).where(
+        or_(
+            Batch.n_waiting > 0,
+            Batch.state.in_(("queued", "running")),
+            (Batch.state == "failed") & (Batch.finished_at > now() - FAILURES_SHOWN_FOR),
+        )
+    )
+    batches = list(session.scalars(open_query.order_by(Batch.number)))
+    names = name_batches(session, (batch.id for batch in batches))
+    batches = [batch for batch in batches if batch.n_waiting or not names[batch.id].scored_again_as]
+    batches.sort(key=lambda batch: (not (batch.held_reason or batch.error), not batch.n_flagged))
+
+    # The flags of a held batch may be the batch's fault, and would bury the others.
+    trusted = [batch.number for batch in batches if not batch.held_reason]
+    unusual = select(Result).filter_by(status="preliminary", superseded_by=None).where(Result.flag.is_not(False))
+    results = sorted(
+        session.scalars(unusual.where(Result.batch_number.in_(trusted))), key=lambda result: urgency(result.verdict)
+    )
+    leaf = Leaf.of(results, page, SAMPLE_ROWS)
+    if leaf.rows:
+        record(session, "result.read", *(result.id for result in leaf.rows))
+    return render(
+        request,
+        "worklist.html",
+        leaf=leaf,
+        results=[show_result(result) for result in leaf.rows],
+        flagged=sum(result.flag is True for result in results),
+        batches=batches,
+        batch_leaf=Leaf.of(batches, batch_page, ROWS),
+        names=names,
+        failed_deliveries=session.scalar(select(func.count(Delivery.number)).where(FAILING)),
+        has_cohort=bool(list_cohorts(session, Paging(limit=1)).items),
+    )
+
+
+@router.get("/search")
+def search(_: Viewer, request: Request, session: Database, paging: Screenful, q: str = "") -> Response:
+    """Results with exactly this patient, sample or order id, in any case. If there is none, those that hold it."""
+    text = q.strip()
+    ids = (Result.patient_id, Result.sample_id, Result.order_id)
+    matching = select(Result).where(or_(*(func.lower(id) == func.lower(text) for id in ids)))
+    if text and not session.scalar(select(matching.exists())):
+        matching = select(Result).where(or_(*(id.icontains(text, autoescape=True) for id in ids)))
+    found = newest_first(session, matching, paging, show_result)
+    record(session, "result.read", *(result.id for result in found.items))
+    names = name_batches(session, (result.batch_id for result in found.items))
+    return render(request, "search.html", text=text, found=found, names=names)

@@ -1,0 +1,40 @@
+"""Numbered pages of rows that are sorted in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Generic, Self, TypeVar
+
+from fastapi import Depends, Query
+
+from outlierlab.app.lookup import Paging
+from outlierlab.app.requests import PageQuery
+
+Row = TypeVar("Row")
+PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+ROWS = 30
+
+
+@dataclass(frozen=True)
+class Leaf(Generic[Row]):
+    rows: Sequence[Row]
+    number: int
+    first: int
+    total: int
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], number: int, size: int) -> Self:
+        """That page, or the last one if there are fewer."""
+        number = min(number, (max(len(rows), 1) - 1) // size + 1)
+        start = (number - 1) * size
+        return cls(rows[start : start + size], number, start + 1, len(rows))
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.rows) - 1
+
+
+async def _screenful(paging: PageQuery) -> Paging:
+    return Paging(paging.cursor, ROWS)
+
+
+Screenful = Annotated[Paging, Depends(_screenful)]

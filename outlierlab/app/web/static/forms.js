@@ -1,0 +1,125 @@
+/* Sends a form to the API.
+ *
+ * data-send    the method and the address, such as "POST /v1/keys"
+ * data-then    where to go next, with {field} from the answer; by default the page is loaded again
+ * data-done    what to tell the user there
+ * data-reveal  a field of the answer that is shown once
+ *
+ * A field named a.b is sent as {"a": {"b": ...}}, a[] adds to a list, data-json marks a value as JSON, and an empty
+ * field is left out. A multipart form sends nested values as JSON text.
+ */
+
+const UNREACHABLE = "The service did not answer. Check the connection and try again.";
+const SIGNED_OUT = "Your sign-in has ended. Reload the page to sign in again.";
+
+function valueOf(field) {
+  if (field.type === "file") return field.files[0];
+  if (field.type === "checkbox" && !field.hasAttribute("value")) return field.checked;
+  if (["checkbox", "radio"].includes(field.type) && !field.checked) return undefined;
+  if (field.value.trim() === "") return undefined;
+  if (field.type === "number") return field.valueAsNumber / (field.dataset.per ?? 1);
+  if (!field.hasAttribute("data-json")) return field.value;
+  try {
+    return JSON.parse(field.value);
+  } catch {
+    throw new Error(`${field.labels[0].firstElementChild.textContent} must be JSON, such as {"name": 10}.`);
+  }
+}
+
+function bodyOf(form) {
+  const values = {};
+  for (const field of form.querySelectorAll("[name]:enabled")) {
+    const value = valueOf(field);
+    if (value === undefined) continue;
+    const path = field.name.replace("[]", "").split(".");
+    const name = path.pop();
+    const parent = path.reduce((outer, step) => (outer[step] ??= {}), values);
+    parent[name] = field.name.endsWith("[]") ? [...(parent[name] ?? []), value] : value;
+  }
+  if (form.enctype !== "multipart/form-data") return new Blob([JSON.stringify(values)], { type: "application/json" });
+  const body = new FormData();
+  for (const [name, value] of Object.entries(values)) {
+    for (const item of [value].flat()) body.append(name, item.constructor === Object ? JSON.stringify(item) : item);
+  }
+  return body;
+}
+
+/** The text of the answer. XMLHttpRequest, because fetch does not report an upload's progress. */
+function request(form, target, signal) {
+  const progress = form.querySelector("[data-progress] progress");
+  const [method, address] = target.split(" ");
+  return new Promise((resolve, reject) => {
+    const call = new XMLHttpRequest();
+    call.open(method, address.replace(/{(\w+)}/, (_, id) => encodeURIComponent(document.getElementById(id).value)));
+    call.setRequestHeader("X-CSRF-Token", document.querySelector("meta[name=csrf-token]").content);
+    if (form.dataset.attempt) call.setRequestHeader("Idempotency-Key", form.dataset.attempt);
+    call.upload.onprogress = ({ loaded, total }) =>
+      loaded < total ? progress?.setAttribute("value", loaded / total) : progress?.removeAttribute("value");
+    call.onerror = call.onabort = () => reject(new Error(UNREACHABLE));
+    call.onload = () => {
+      if (call.status < 300) return resolve(call.responseText);
+      if (call.status === 401 && address === "/sign-out") return resolve(""); // It has ended already.
+      if (call.status === 401 && address !== "/sign-in") return reject(new Error(SIGNED_OUT));
+      const isProblem = call.getResponseHeader("Content-Type") === "application/problem+json";
+      reject(new Error(isProblem ? JSON.parse(call.responseText).detail : `The request failed with status ${call.status}.`));
+    };
+    signal?.addEventListener("abort", () => call.abort());
+    call.send(bodyOf(form));
+  });
+}
+
+/** Send the form, and show its progress and any refusal in it. Null if it was refused or aborted. */
+export async function send(form, target, signal) {
+  const [progress, refusal] = ["[data-progress]", "[role=alert]"].map((part) => form.querySelector(part));
+  form.ariaBusy = "true";
+  refusal.hidden = true;
+  if (progress) progress.hidden = false;
+  let answer = null;
+  try {
+    answer = await request(form, target, signal);
+  } catch (error) {
+    if (!signal?.aborted) {
+      refusal.hidden = false;
+      refusal.lastElementChild.textContent = error.message;
+      refusal.scrollIntoView({ block: "nearest" });
+    }
+  }
+  form.ariaBusy = "false";
+  if (progress) progress.hidden = true;
+  return answer;
+}
+
+function reveal(secret) {
+  const dialog = document.getElementById("secret");
+  dialog.querySelector("code").textContent = secret;
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", resolve));
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  const { send: target, then, done, reveal: secret } = form.dataset;
+  if (!target) return;
+  event.preventDefault();
+  if (form.ariaBusy === "true") return;
+  const text = await send(form, target);
+  if (text === null) return;
+  form.ariaBusy = "true"; // A second click must not send it again while the next page loads.
+  const answer = JSON.parse(text || "{}");
+  form.closest("dialog")?.close();
+  if (secret && answer[secret]) await reveal(answer[secret]);
+  if (done) sessionStorage.setItem("done", done);
+  if (then) location.assign(then.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(answer[name])));
+  else location.reload();
+});
+
+/** A fieldset with data-when="name=value" counts only while that is chosen. */
+function showChosenFields() {
+  for (const fields of document.querySelectorAll("fieldset[data-when]")) {
+    const [name, value] = fields.dataset.when.split("=");
+    fields.hidden = fields.disabled = fields.form.elements[name].value !== value;
+  }
+}
+
+document.addEventListener("change", showChosenFields);
+showChosenFields();
