@@ -22,7 +22,7 @@ class Point(TypedDict):
 
 
 class Series(TypedDict):
-    name: str
+    name: str  # A chart whose series have no names has no legend.
     look: Look
     points: list[Point]
 
@@ -125,7 +125,7 @@ def qc_trends(batches: Sequence[tuple[str, str, BatchQc]]) -> dict[str, Chart]:
             empty = Chart(
                 x=Axis(title="", labels=[title for _, title, _ in batches]),
                 y=y,
-                series=[series("Failed", "flagged", []), series("Batch", "line", []), series("Limit", "limit", [])],
+                series=[series("", look, []) for look in ("flagged", "line", "limit")],
             )
             failed, line, limit = (one["points"] for one in charts.setdefault(check.label, empty)["series"])
             line.append(Point(x=place, y=check.value, tip=f"{title}. {check}", link=f"/batches/{id}"))

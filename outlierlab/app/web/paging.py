@@ -12,6 +12,7 @@ from outlierlab.app.requests import PageQuery
 Row = TypeVar("Row")
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 ROWS = 30
+LEAF_ROWS = 15  # These tables share their page with others.
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,11 @@ class Leaf(Generic[Row]):
     total: int
 
     @classmethod
-    def of(cls, rows: Sequence[Row], number: int, size: int) -> Self:
+    def of(cls, rows: Sequence[Row], number: int) -> Self:
         """That page, or the last one if there are fewer."""
-        number = min(number, (max(len(rows), 1) - 1) // size + 1)
-        start = (number - 1) * size
-        return cls(rows[start : start + size], number, start + 1, len(rows))
+        number = min(number, (max(len(rows), 1) - 1) // LEAF_ROWS + 1)
+        start = (number - 1) * LEAF_ROWS
+        return cls(rows[start : start + LEAF_ROWS], number, start + 1, len(rows))
 
     @property
     def last(self) -> int:

@@ -76,7 +76,9 @@ def day(moment: datetime, zone: str) -> str:
 
 def standing_out(top_features: Sequence[TopFeature]) -> list[TopFeature]:
     """The first few drivers that are far from the reference. Every sample has drivers, however ordinary it is."""
-    return [top for top in top_features if abs(top.z) >= STANDS_OUT][:NAMED]
+    far = [top for top in top_features if abs(top.z) >= STANDS_OUT]
+    # Further down the list, one in hundreds of features is that far out by chance.
+    return [top for top in far if top in top_features[:NAMED]] or far[:NAMED]
 
 
 def sentence(verdict: Verdict) -> str:
@@ -87,6 +89,6 @@ def sentence(verdict: Verdict) -> str:
         return "Taken as a whole, this sample does not differ from the reference enough to be flagged."
     named = [f"{top.direction} {top.feature}" for top in standing_out(verdict.top_features)]
     if not named:
-        return "This sample differs from the reference in its overall pattern, with no one metabolite far out."
+        return "This sample differs from the reference by its overall pattern more than by any one metabolite."
     listed = " and ".join(filter(None, (", ".join(named[:-1]), named[-1])))
     return f"This sample differs from the reference, chiefly by {listed}."

@@ -8,7 +8,7 @@ from outlierlab.app.lookup import find
 from outlierlab.app.requests import Database
 from outlierlab.app.web import charts
 from outlierlab.app.web.batch_names import name_batches
-from outlierlab.app.web.paging import ROWS, Leaf, PageNumber, Screenful
+from outlierlab.app.web.paging import Leaf, PageNumber, Screenful
 from outlierlab.app.web.ranking import urgency
 from outlierlab.app.web.rendering import page_router, render
 from outlierlab.models.detectors import describe_detectors
@@ -36,7 +36,7 @@ def batch(_: Viewer, request: Request, session: Database, id: str, page: PageNum
         name=name_batches(session, [id])[id],
         layout=row.upload.layout,
         ranked=ranked,
-        leaf=Leaf.of(ranked, page, ROWS),
+        leaf=Leaf.of(ranked, page),
         # One that replaces an earlier result is a correction, which is not released in passing.
         unflagged=[
             result.id

@@ -17,8 +17,6 @@ from outlierlab.app.web.rendering import page_router, render
 
 router = page_router()
 
-FEATURE_ROWS = 15
-
 
 @router.get("/results/{id}")
 def sample(
@@ -32,7 +30,7 @@ def sample(
 ) -> Response:
     row = read_result(session, id)
     result, features = show_result(row), SampleFeatures(row)
-    leaf = Leaf.of(features.search(feature, sort), page, FEATURE_ROWS)
+    leaf = Leaf.of(features.search(feature, sort), page)
     history = search_results(session, ResultSearch(patient_id=result.patient_id, current=True), Paging()).items
     history.sort(key=lambda other: other.collected_at or other.created_at)
     return render(

@@ -17,14 +17,13 @@ from outlierlab.app.requests import Database
 from outlierlab.app.results.service import show_result
 from outlierlab.app.results.tables import Result
 from outlierlab.app.web.batch_names import name_batches
-from outlierlab.app.web.paging import ROWS, Leaf, PageNumber, Screenful
+from outlierlab.app.web.paging import Leaf, PageNumber, Screenful
 from outlierlab.app.web.ranking import urgency
 from outlierlab.app.web.rendering import page_router, render
 
 router = page_router()
 
 FAILURES_SHOWN_FOR = timedelta(days=7)
-SAMPLE_ROWS = 15
 
 
 @router.get("/")
@@ -49,7 +48,7 @@ def worklist(
     results = sorted(
         session.scalars(unusual.where(Result.batch_number.in_(trusted))), key=lambda result: urgency(result.verdict)
     )
-    leaf = Leaf.of(results, page, SAMPLE_ROWS)
+    leaf = Leaf.of(results, page)
     if leaf.rows:
         record(session, "result.read", *(result.id for result in leaf.rows))
     return render(
@@ -59,7 +58,7 @@ def worklist(
         results=[show_result(result) for result in leaf.rows],
         flagged=sum(result.flag is True for result in results),
         batches=batches,
-        batch_leaf=Leaf.of(batches, batch_page, ROWS),
+        batch_leaf=Leaf.of(batches, batch_page),
         names=names,
         failed_deliveries=session.scalar(select(func.count(Delivery.number)).where(FAILING)),
         has_cohort=bool(list_cohorts(session, Paging(limit=1)).items),

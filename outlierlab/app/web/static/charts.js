@@ -5,10 +5,11 @@ const [INK, MUTED, EDGE, FAINT, ACCENT, FLAG] = ["ink", "muted", "edge", "faint"
   theme.getPropertyValue(`--${name}`),
 );
 const FONT = "Inter, system-ui, sans-serif";
-const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "2-digit" });
+const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric" });
 const DAY_MS = 86_400_000;
 const SCORE_TICKS = [-100, -20, -5, -2, 0, 2, 5, 10, 20, 50, 100, 300, 1e3, 1e4, 1e5, 1e6, 1e9, 1e12];
 const MOST_NAMES = 8;
+const NAME_OFFSETS = [[16, -9], [16, 4], [-16, -9], [-16, 4], [20, 17], [-20, 17], [20, -22]];
 
 const line = (colour, more) => ({ showLine: true, borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 0, pointStyle: "line", ...more });
 const dots = (colour, more) => ({ borderColor: "#fff", backgroundColor: colour, borderWidth: 0.5, pointRadius: 3.5, pointHoverRadius: 6, ...more });
@@ -48,7 +49,7 @@ function scaleOf(axis, values) {
   const tickAt = (places) => (drawn) => {
     drawn.ticks = places.filter((value) => value >= drawn.min && value <= drawn.max).map((value) => ({ value }));
   };
-  if (axis.kind === "share") scale.ticks.format = { style: "percent", maximumFractionDigits: 1 };
+  if (axis.kind === "share") scale.ticks.format = { style: "percent", minimumFractionDigits: 0, maximumFractionDigits: 1 };
   if (axis.kind === "score") {
     Object.assign(scale, { min: Math.min(low, 0) - 0.25, max: high + 0.4, afterBuildTicks: tickAt(SCORE_TICKS.map(compress)) });
     scale.ticks = { callback: (value) => Math.round(3 * Math.sinh(value)).toLocaleString("en") };
@@ -66,25 +67,34 @@ function scaleOf(axis, values) {
   return scale;
 }
 
-/** Writes a point's name beside it, unless another name is in the way. */
+const overlap = (a, b) => a.left < b.right && b.left < a.right && Math.abs(a.y - b.y) < 12;
+
+/** Joins a point's name to it with a line, at the first place near it that is free. */
 const names = {
   id: "names",
   afterDatasetsDraw(chart) {
     const { ctx, chartArea } = chart;
-    const taken = [];
+    const named = chart
+      .getSortedVisibleDatasetMetas()
+      .flatMap(({ index, data }) => data.map(({ x, y }, at) => ({ x, y, name: chart.data.datasets[index].data[at].name })))
+      .filter(({ name }) => name);
+    if (named.length > MOST_NAMES) return;
+    const taken = named.map(({ x, y }) => ({ left: x - 7, right: x + 7, y }));
     ctx.save();
-    Object.assign(ctx, { font: `550 11px ${FONT}`, fillStyle: INK, strokeStyle: "#fff", lineWidth: 3, lineJoin: "round", textBaseline: "middle" });
-    for (const { index, data } of chart.getSortedVisibleDatasetMetas()) {
-      data.forEach(({ x, y }, at) => {
-        const name = chart.data.datasets[index].data[at].name?.slice(0, 24);
-        if (!name || taken.length >= MOST_NAMES) return;
-        const { width } = ctx.measureText(name);
-        const left = x + 10 + width > chartArea.right ? x - 10 - width : x + 10;
-        if (taken.some((other) => Math.abs(other.y - y) < 13 && left < other.right && left + width > other.left)) return;
-        taken.push({ y, left, right: left + width });
-        ctx.strokeText(name, left, y - 3);
-        ctx.fillText(name, left, y - 3);
+    Object.assign(ctx, { font: `550 11px ${FONT}`, fillStyle: INK, lineJoin: "round", textBaseline: "middle" });
+    for (const { x, y, name } of named) {
+      const { width } = ctx.measureText(name);
+      const places = NAME_OFFSETS.map(([across, down]) => {
+        const left = x + across - (across < 0 ? width : 0);
+        return { left, right: left + width, y: y + down, end: x + across - 3 * Math.sign(across) };
       });
+      const fits = ({ left, right, y }) => left > chartArea.left && right < chartArea.right && y > 6 && y < chartArea.bottom;
+      const place = places.find((one) => fits(one) && !taken.some((other) => overlap(one, other)));
+      if (!place) continue;
+      taken.push(place);
+      Object.assign(ctx, { strokeStyle: FLAG, lineWidth: 0.7 }).stroke(new Path2D(`M${x} ${y}L${place.end} ${place.y}`));
+      Object.assign(ctx, { strokeStyle: "#fff", lineWidth: 3 }).strokeText(name, place.left, place.y);
+      ctx.fillText(name, place.left, place.y);
     }
     ctx.restore();
   },
@@ -122,6 +132,7 @@ function draw(canvas) {
       onHover: (_, elements) => (canvas.style.cursor = linkOf(elements) ? "pointer" : ""),
       plugins: {
         legend: {
+          display: series.some(({ name }) => name),
           position: "bottom",
           labels: { usePointStyle: true, pointStyleWidth: hasRivals ? 28 : undefined, boxHeight: 7, padding: 12, generateLabels: legendLabels },
         },
