@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outlierlab.models.detectors.base import Detector, Scorer
+from outlierlab.models.detectors.neural.autoencoder import Autoencoder
 from outlierlab.models.errors import LimitError
 from outlierlab.models.folds import split
 from outlierlab.models.pca import BatchPca
-from outlierlab.models.scaling import Scaling, truncate
+from outlierlab.models.scaling import FitScaling, Scaling, truncate
 from outlierlab.models.table import Floats, Indices, Singles
 
 MAX_KEPT_BYTES = 400_000_000
@@ -18,10 +19,11 @@ MAX_SCORE = 1e100
 
 @dataclass(frozen=True)
 class _Fold:
+    """What is learned from the reference without the held rows, before any batch is seen."""
+
     held: Indices
-    held_scores: Floats
-    scaling: Scaling
-    scorer: Scorer
+    standardise: Callable[[Singles], Singles]
+    trained: tuple[Scorer, Floats] | None  # Without PCA: the detector, and its scores for the held rows.
 
 
 @dataclass
@@ -32,7 +34,8 @@ class Retraining:
     components: int | None
     values: Singles
     groups: Indices
-    fit_scaling: Callable[[Singles], Scaling] = Scaling.fit
+    fit_scaling: FitScaling = Scaling.fit
+    impute: bool = False  # Whether an autoencoder fills in what was not measured. Otherwise it counts as typical.
     _kept: list[_Fold] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -44,41 +47,57 @@ class Retraining:
 
     @property
     def kept_bytes(self) -> int:
-        """Without PCA the fits depend on the reference alone."""
-        size = self.detector.folds * self.detector.model_bytes(*self.values.shape)
-        return size if self.components is None and size <= MAX_KEPT_BYTES else 0
+        """The size of the folds, or 0 if they are too large to keep and are learned again for each batch."""
+        size = 16 * self.values.shape[1]  # The scaling.
+        if self.components is None:
+            size += self.detector.model_bytes(*self.values.shape)
+        if self.impute:
+            size += Autoencoder().model_bytes(*self.values.shape)
+        size *= self.detector.folds
+        return size if size <= MAX_KEPT_BYTES else 0
 
     def score(self, batch: Singles) -> tuple[Floats, Floats]:
         """The reference's held-out scores, and the batch's median score over the folds."""
+        if self.kept_bytes and not self._kept:
+            self._kept = list(self._fit_folds())
         rows = batch if len(batch) else self.values[:1]  # Libraries refuse to score no rows.
         held_out, scores = np.empty(len(self.values)), []
-        for held, held_scores, batch_scores in self._score_folds(rows):
-            held_out[held] = held_scores
+        for fold in self._kept or self._fit_folds():
+            held_out[fold.held], batch_scores = self._score_fold(fold, fold.standardise(rows))
             scores.append(_bounded(batch_scores))
         return _bounded(held_out), np.median(scores, axis=0)[: len(batch)]
 
-    def _score_folds(self, batch: Singles) -> Iterator[tuple[Indices, Floats, Floats]]:
-        if self.components is None:
-            if self.kept_bytes and not self._kept:
-                self._kept = list(self._fit_folds())
-            for fold in self._kept or self._fit_folds():
-                yield fold.held, fold.held_scores, fold.scorer(truncate(fold.scaling.z(batch)).astype(float))
-            return
-        for held, scaling, rows in self._standardise_folds():
-            reduced = BatchPca.prepare(rows).project(truncate(scaling.z(batch)), self.components)
-            scorer = self.detector.fit(np.delete(reduced.reference, held, axis=0))
-            scores = scorer(np.vstack([reduced.reference[held], reduced.batch]))
-            yield held, scores[: len(held)], scores[len(held) :]
+    def _score_fold(self, fold: _Fold, batch: Singles) -> tuple[Floats, Floats]:
+        if fold.trained:
+            scorer, held_scores = fold.trained
+            return held_scores, scorer(batch.astype(float))
+        assert self.components is not None
+        reduced = BatchPca.prepare(fold.standardise(self.values)).project(batch, self.components)
+        scorer = self.detector.fit(np.delete(reduced.reference, fold.held, axis=0))
+        scores = scorer(np.vstack([reduced.reference[fold.held], reduced.batch]))
+        return scores[: len(fold.held)], scores[len(fold.held) :]
 
     def _fit_folds(self) -> Iterator[_Fold]:
-        for held, scaling, rows in self._standardise_folds():
-            scorer = self.detector.fit(np.delete(rows, held, axis=0).astype(float))
-            yield _Fold(held, scorer(rows[held].astype(float)), scaling, scorer)
-
-    def _standardise_folds(self) -> Iterator[tuple[Indices, Scaling, Singles]]:
         for held in split(self.groups, self.detector.folds):
-            scaling = self.fit_scaling(np.delete(self.values, held, axis=0))
-            yield held, scaling, truncate(scaling.z(self.values))
+            train = np.delete(self.values, held, axis=0)
+            standardise, trained = self._fit_standardiser(train), None
+            if self.components is None:
+                scorer = self.detector.fit(standardise(train).astype(float))
+                trained = scorer, scorer(standardise(self.values[held]).astype(float))
+            yield _Fold(held, standardise, trained)
+
+    def _fit_standardiser(self, train: Singles) -> Callable[[Singles], Singles]:
+        """From normalised values to finite, truncated z-scores."""
+        scaling = self.fit_scaling(train)
+        if not self.impute:
+            return lambda values: truncate(scaling.z(values))
+
+        def with_gaps(values: Singles) -> Floats:
+            z = scaling.z(values)
+            return np.where(np.isnan(z), np.nan, truncate(z)).astype(float)
+
+        fill = Autoencoder().fit_imputer(with_gaps(train))
+        return lambda values: fill(with_gaps(values)).astype(np.float32)
 
 
 def _bounded(scores: Floats) -> Floats:

@@ -37,7 +37,7 @@ class Cof(NeighbourDetector):
 
         def score(_: Floats, away: Floats) -> float:
             path = np.argsort(away, kind="stable")[:count]
-            theirs = np.mean([chain_with(sample, away) for sample in path])
+            theirs = sum(chain_with(sample, away) for sample in path) / count
             return float(np.minimum(links(path), away[path]) @ weights / max(theirs, 1e-10))
 
         return one_by_one(train, score)

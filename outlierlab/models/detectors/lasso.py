@@ -58,7 +58,7 @@ def gram_of(rows: Floats, count: int) -> Floats:
     return np.asarray(gram / (gram.diagonal()[:count].mean() or 1) + RIDGE * np.eye(len(gram)))
 
 
-@njit  # type: ignore[untyped-decorator]
+@njit()
 def _follow(
     swept: Floats, signs: Floats, values: Floats, rates: Floats, penalties: Floats, slopes: Floats, settle: bool
 ) -> Floats:

@@ -82,7 +82,7 @@ class _Joined:
             if bounds[at] > best[0]:
                 rows = self.rows[order[: at + 1]]
                 rise = np.abs(rows - rows.mean()).mean() - np.abs(rows[:-1] - rows[:-1].mean()).mean()
-                best = (rise, at) if rise > best[0] else best
+                best = (rise, int(at)) if rise > best[0] else best
         return best
 
     def _gains(self, order: Indices, at: int, later: Floats) -> Floats:

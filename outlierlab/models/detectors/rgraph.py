@@ -8,7 +8,7 @@ from pydantic import Field
 from outlierlab.models.detectors.base import Detector, Grid, Scorer, Share, count_of
 from outlierlab.models.table import Floats, Indices
 
-MAX_EDGES = 20_000_000  # In the graphs of the rows that are scored together.
+MAX_EDGES = 10_000_000  # In the graphs of the rows that are scored together.
 MAX_ROWS = 128
 
 # The samples that one is made of, and the chance of stepping to each.
@@ -39,7 +39,7 @@ class RGraph(Detector):
 
         count = len(train)
         gram = gram_of(np.vstack([train, rows]), count)
-        ends = np.empty((len(rows), count + 1, kept), dtype=np.int16)
+        ends = np.empty((len(rows), count + 1, kept), dtype=np.intp)
         chances = np.empty(ends.shape)
         for sample in range(count):
             representation = Representation(gram, count, sample, self.gamma)

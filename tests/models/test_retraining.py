@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from outlierlab.models.detectors import DETECTORS
+from outlierlab.models.detectors.base import Detector
+from outlierlab.models.errors import LimitError
+from outlierlab.models.retraining import Retraining
+from tests.models.tables import healthy
+
+
+def retraining(detector, values, components=None, **options):
+    return Retraining(detector, components, values.astype(np.float32), np.arange(len(values)), **options)
+
+
+def test_noise_standardised_on_the_controls_fools_rgraph_only_without_retraining():
+    noise = np.random.default_rng(0).standard_normal((80, 400))
+    noise = (noise - noise[:40].mean(axis=0)) / noise[:40].std(axis=0)
+    rgraph, is_patient = DETECTORS["rgraph"](), np.arange(44) >= 4
+    assert roc_auc_score(is_patient, rgraph.fit(noise[:36])(noise[36:])) > 0.95
+    held_out, scores = retraining(rgraph, noise[:40]).score(noise[40:].astype(np.float32))
+    assert roc_auc_score(np.arange(80) >= 40, np.concatenate([held_out, scores])) == pytest.approx(0.5, abs=0.2)
+
+
+def test_a_reference_too_large_for_the_detector_is_refused_before_any_training():
+    with pytest.raises(LimitError, match="at most 1000 reference samples, and the reference has 1001"):
+        retraining(DETECTORS["rgraph"](), healthy(1001, 2))
+
+
+def test_a_score_that_cannot_be_computed_is_abnormal():
+    class FailsOnLargeValues(Detector):
+        def fit(self, train):
+            return lambda rows: np.where(rows[:, 0] > 5, np.nan, rows[:, 0])
+
+    held_out, scores = retraining(FailsOnLargeValues(), healthy(30, 2)).score(np.float32([[0, 0], [100, 0]]))
+    assert scores[0] < held_out.max() < scores[1]
+
+
+@pytest.mark.parametrize("components", [None, 12])
+def test_imputation_keeps_a_gap_from_looking_like_a_broken_correlation(components):
+    pytest.importorskip("torch", reason="needs PyTorch")
+    generator = np.random.default_rng(0)
+    values = generator.standard_normal((100, 1)) + 0.1 * generator.standard_normal((100, 20))
+    gap = np.float32([[np.nan, *[1.5] * 19]])
+
+    class Mahalanobis(DETECTORS["mahalanobis"]):
+        folds = 2
+
+    typical, imputed = (retraining(Mahalanobis(), values, components, impute=impute) for impute in (False, True))
+    held_out, scores = typical.score(gap)
+    assert scores[0] > held_out.max()
+    held_out, scores = imputed.score(gap)
+    assert scores[0] < held_out.max()
