@@ -2,6 +2,7 @@
 
 import os
 import threading
+from zipfile import is_zipfile
 
 from sqlalchemy.orm import Session
 
@@ -16,6 +17,9 @@ _small, _large = threading.Semaphore(4), threading.Semaphore(1)
 
 def take_in(session: Session, files: Files) -> Reading:
     """Wait for room, which the table keeps until the transaction ends, then read it and fill it from orders."""
-    size = sum(file.seek(0, os.SEEK_END) for file in (files.table, files.sheet) if file)
-    hold_until_end(session, _small if size <= SMALL_BYTES else _large)
+    # A workbook's size says little about how far it unpacks.
+    large = any(
+        is_zipfile(file) or file.seek(0, os.SEEK_END) > SMALL_BYTES for file in (files.table, files.sheet) if file
+    )
+    hold_until_end(session, _large if large else _small)
     return fill_from_orders(session, files.read())
