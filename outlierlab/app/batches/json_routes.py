@@ -19,7 +19,7 @@ from outlierlab.app.batches.schemas import BatchView
 from outlierlab.app.batches.service import submit_batch
 from outlierlab.app.batches.waiting import submit_and_wait
 from outlierlab.app.keys.access import Analyst
-from outlierlab.app.orders.schemas import Identifier, SampleDetails
+from outlierlab.app.orders.schemas import Cell, Identifier, SampleDetails
 from outlierlab.app.reading import Reading, ReadOptions
 from outlierlab.app.reading.descriptions import Description, records_of
 from outlierlab.app.reading.features import feature_named, kept_apart
@@ -35,10 +35,10 @@ FeatureName = Annotated[str, Field(pattern=r"^[^\x00]*[^\x00\s][^\x00]*$")]
 
 
 class JsonSample(SampleDetails):
-    sample_type: str | None = Field(default=None, examples=["patient"])
+    sample_type: Cell | None = Field(default=None, examples=["patient"])
     batch: Identifier | None = None
-    run_order: StrictFloat | str | None = None
-    diagnosis: str | None = None
+    run_order: StrictFloat | Cell | None = None
+    diagnosis: Cell | None = None
     values: dict[FeatureName, Annotated[StrictFloat, Field(allow_inf_nan=False)] | None] = Field(
         fail_fast=True,
         description="By feature. One that is null, or that only other samples have, is an empty cell.",
@@ -95,7 +95,11 @@ class StrictJsonRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        return lambda request: handle(self.StrictRequest(request.scope, request.receive))
+
+        async def handle_strictly(request: Request) -> Response:
+            return await handle(self.StrictRequest(request.scope, request.receive))
+
+        return handle_strictly
 
 
 router = APIRouter(prefix="/v1", tags=["batches"], route_class=StrictJsonRoute)

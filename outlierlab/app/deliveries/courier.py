@@ -4,7 +4,6 @@ import asyncio
 import logging
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +15,7 @@ from outlierlab.app.deliveries import outbox
 from outlierlab.app.deliveries.config import delivery_config
 from outlierlab.app.deliveries.service import news
 from outlierlab.app.deliveries.tables import Destination
-from outlierlab.app.deliveries.transport import DeliveryError, Send, UnavailableError
+from outlierlab.app.deliveries.transport import DeliveryError, Send, UnavailableError, tls_context
 from outlierlab.app.feed.notices import Notice, notices_of
 from outlierlab.app.hl7.codes import lab_codes
 from outlierlab.app.jobs.life_lock import life_lock
@@ -34,7 +33,8 @@ def delivering() -> Iterator[None]:
     """Send what is due, for as long as the block lasts."""
     # A mistake in these settings stops the start, not the first release.
     lab_codes()
-    delivery_config()
+    if delivery_config().client_certificate:
+        tls_context(None)
     stop = threading.Event()
     dispatcher = threading.Thread(target=_dispatch, args=(stop,), daemon=True)
     dispatcher.start()
@@ -115,9 +115,7 @@ async def _attempt(send: Send, notice: Notice) -> DeliveryError | None:
         return error
     except TimeoutError:
         return DeliveryError(f"No answer to this message within {seconds:g} s.")
-    except Exception as error:
-        # Without the error's text, which may quote the message.
-        place = "".join(traceback.format_tb(error.__traceback__))
-        log.error("%s while sending change %s\n%s", type(error).__name__, notice.id, place)
+    except Exception:
+        log.exception("Sending change %s failed", notice.id)
         return DeliveryError("Sending failed on an error in the service. Its log has the place.")
     return None

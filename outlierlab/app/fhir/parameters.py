@@ -10,7 +10,7 @@ from typing import Any
 
 from dateutil.parser import isoparse
 from dateutil.relativedelta import relativedelta
-from sqlalchemy import ColumnElement, and_, false, or_, select, true
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, false, literal, or_, select, true
 
 from outlierlab.app.batches.tables import Batch
 from outlierlab.app.cohorts.tables import CohortVersion
@@ -49,7 +49,7 @@ def _split(text: str, mark: str) -> list[str]:
     return [text[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True)]
 
 
-def _token(text: str, column: Any, system: str | None) -> Condition:
+def _token(text: str, column: SQLColumnExpression[Any] | str, system: str | None) -> Condition:
     """`code`, `system|code`, `|code` for one without a system, or `system|` for any of its codes."""
     *asked, code = (re.sub(r"\\([\\|,$])", r"\1", part) for part in _split(text, "|"))
     if len(asked) > 1:
@@ -58,7 +58,7 @@ def _token(text: str, column: Any, system: str | None) -> Condition:
         return false()
     if asked and asked[0] and not code:
         return true()
-    return (true() if column == code else false()) if isinstance(column, str) else column == code
+    return (literal(column) if isinstance(column, str) else column) == code
 
 
 def _patient(_: str, text: str) -> Condition:

@@ -1,7 +1,7 @@
 """FHIR's JSON, and errors as OperationOutcome."""
 
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
@@ -46,18 +46,18 @@ class FhirRoute(APIRoute):
             try:
                 return await handle(request)
             except Exception as error:
-                return _outcome(error)
+                status, detail = explain(error)
+                if status == 500:
+                    log.exception("A FHIR request failed")
+                return outcome(status, detail, getattr(error, "headers", None))
 
         return handle_or_explain
 
 
-def _outcome(error: Exception) -> Response:
-    status, detail = explain(error)
-    if status == 500:
-        log.error("A FHIR request failed", exc_info=error)
+def outcome(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     status = 400 if status == 422 else status  # FHIR keeps 422 for resources that are written.
     issue = {"severity": "error", "code": ISSUE_TYPES.get(status, "exception"), "diagnostics": detail}
-    return FhirResponse({"resourceType": "OperationOutcome", "issue": [issue]}, status, getattr(error, "headers", None))
+    return FhirResponse({"resourceType": "OperationOutcome", "issue": [issue]}, status, headers)
 
 
 async def wants_json(request: Request) -> None:

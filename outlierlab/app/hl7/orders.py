@@ -25,6 +25,7 @@ ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("XO", "XX", "RO"), "change"),
     **dict.fromkeys(("CA", "OC", "CR", "DC", "OD", "RP"), "cancel"),
 }
+ENDED = ("CA", "DC")  # Order statuses, from table 0038.
 ORDER_FIELDS = ("ORC-2", "OBR-2", "ORC-3", "OBR-3")
 COLLECTION_FIELDS = ("SPM-17", "OBR-7")
 DTM = re.compile(r"(?P<digits>[0-9]{4}([0-9]{2}){0,5})(\.[0-9]{1,6})?(?P<offset>[+-][0-9]{4})?")
@@ -55,11 +56,22 @@ def read_orders(segments: Sequence[Segment]) -> list[Instruction]:
     groups = list(_groups(segments))
     if not 0 < len(groups) <= MAX_ORDERS:
         raise MessageError(100, f"The message needs from 1 to {MAX_ORDERS} orders, each starting with ORC.", ("ORC", 1))
-    # A LIMS may list every test of a tube. Where it names the lab's code for this one, the others are not ours.
-    codes = {code.code for code in (lab_codes().test, *lab_codes().test_by_cohort.values())}
-    ours = [group for group in groups if "OBR" in group and group["OBR"].text(4) in codes]
     patient_id, pid = next(iter(patients.items()), (None, None))
-    return [_instruction(group, msh, pid, patient_id) for group in ours or groups]
+    return [_instruction(group, msh, pid, patient_id) for group in _ours(groups) if not _is_status_alone(group)]
+
+
+def _ours(groups: list[Group]) -> list[Group]:
+    """A LIMS may send every test of a tube. Until the lab has set its code, a message without ours is taken whole."""
+    lab = lab_codes()
+    codes = {code.code for code in (lab.test, *lab.test_by_cohort.values())}
+    ours = [group for group in groups if "OBR" not in group or group["OBR"].text(4) in codes]
+    if not ours and "test" in lab.model_fields_set:
+        raise MessageError(103, f"No order is for {' or '.join(sorted(codes))}.", groups[0]["OBR"].place(4))
+    return ours or groups
+
+
+def _is_status_alone(group: Group) -> bool:
+    return group["ORC"].text(1) == "SC" and group["ORC"].text(5) not in ENDED and "SPM" not in group
 
 
 def _check_header(msh: Segment) -> None:
@@ -96,7 +108,7 @@ def _instruction(group: Group, msh: Segment, pid: Segment | None, patient_id: st
     orc = group["ORC"]
     if orc.text(1) not in ACTIONS:
         raise MessageError(103, f"The order control is none of {', '.join(ACTIONS)}.", orc.place(1))
-    action = "cancel" if orc.text(5) in ("CA", "DC") else ACTIONS[orc.text(1)]
+    action = "cancel" if orc.text(5) in ENDED else ACTIONS[orc.text(1)]
     sample_id = _first(group, lab_codes().sample_fields, "sample_id")
     sample = Sample(sample_id or "", patient_id, _first(group, ORDER_FIELDS, "order_id"))
     if action == "cancel" and (sample.order_id or sample_id):

@@ -1,11 +1,15 @@
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt
 
+from outlierlab.app.reading.limits import MAX_FIELD_CHARACTERS
 from outlierlab.models.table import Sex
 
+# With a constraint, pydantic also refuses half a surrogate pair, which JSON can spell and UTF-8 can't.
+Cell = Annotated[str, Field(max_length=MAX_FIELD_CHARACTERS)]
 # A whole number is taken for its digits. Any other could not be told from an id that was rounded on the way.
-Identifier = str | StrictInt
+Identifier = Cell | StrictInt
 
 
 class SampleDetails(BaseModel):
@@ -16,9 +20,9 @@ class SampleDetails(BaseModel):
     sample_id: Identifier = Field(examples=["S17"])
     patient_id: Identifier | None = Field(default=None, examples=["P4"])
     order_id: Identifier | None = Field(default=None, examples=["O-2291"])
-    collected_at: str | None = Field(default=None, examples=["2027-01-01T08:00:00+01:00"])
-    age: StrictFloat | str | None = Field(default=None, description="Years, or with a unit.", examples=["3 days"])
-    sex: str | None = Field(default=None, examples=["female"])
+    collected_at: Cell | None = Field(default=None, examples=["2027-01-01T08:00:00+01:00"])
+    age: StrictFloat | Cell | None = Field(default=None, description="Years, or with a unit.", examples=["3 days"])
+    sex: Cell | None = Field(default=None, examples=["female"])
 
 
 class OrderRequest(SampleDetails):

@@ -1,0 +1,37 @@
+"""Steps in the life of results, for tests of what other systems are told."""
+
+import numpy as np
+
+from tests.service import batch_with_a_patient, unique
+
+
+def post(service, path, **body):
+    return service.http.post(path, json=body).raise_for_status().json()
+
+
+def flagged_normal_and_unjudged(service, cohort, **columns):
+    """A scored batch whose first three results are these."""
+    table = batch_with_a_patient(5)
+    table.iloc[1] *= 0.5
+    table.iloc[2] = np.nan
+    batch = service.batch(cohort, table.assign(**{"patient_id": [unique("p") for _ in table.index]} | columns))
+    assert [result["flag"] for result in batch["results"][:3]] == [True, False, None]
+    return batch
+
+
+def release(service, batch, *results, **more):
+    chosen = {"results": [result["id"] for result in results]} if results else {}
+    reason = {"reason": "QC was checked."} if batch["held_reason"] else {}
+    return post(service, f"/v1/batches/{batch['id']}/release", **chosen | reason | more)
+
+
+def rescore(service, batch, **more):
+    return post(service, f"/v1/batches/{batch['id']}/rescore?wait=100", reason="A better reference.", **more)
+
+
+def withdraw(service, result):
+    return post(service, f"/v1/results/{result['id']}/withdraw", reason="Haemolysed.")
+
+
+def correct_patient(service, result):
+    return post(service, f"/v1/results/{result['id']}/correct", patient_id=unique("right"), reason="Mislabelled.")
