@@ -1,0 +1,125 @@
+import re
+
+import pytest
+
+from outlierlab.app.keys.roles import Role
+from outlierlab.app.web.routes import PARTS
+from tests.service import batch_with_a_patient, normal_samples, unique
+
+LEAST_ROLE = {
+    "/": "viewer",
+    "/search": "viewer",
+    "/batches": "viewer",
+    "/batches/{id}": "viewer",
+    "/results/{id}": "viewer",
+    "/cohorts": "viewer",
+    "/cohorts/{name}": "viewer",
+    "/cohorts/{name}/samples": "viewer",
+    "/validations": "viewer",
+    "/validations/{id}": "viewer",
+    "/upload": "analyst",
+    "/preview": "analyst",
+    "/new-validation": "analyst",
+    "/new-cohort": "reviewer",
+    "/admin/keys": "admin",
+    "/admin/destinations": "admin",
+    "/admin/deliveries": "admin",
+    "/admin/audit": "admin",
+}
+
+
+def page(service, address, **params):
+    return service.http.get(address, params=params).raise_for_status().text
+
+
+def listed(html):
+    """What the first cell of each row of the page's tables says."""
+    return re.findall(r'<th scope="row">(?:<a [^>]*>)?([^<\n]+)', html)
+
+
+def test_every_page_has_a_least_role():
+    paths = {route.path for part in PARTS for route in part.router.routes}
+    assert paths == {*LEAST_ROLE, "/sign-in", "/sign-out"}
+
+
+@pytest.mark.parametrize("role", [None, *Role])
+def test_a_page_opens_for_its_role_and_those_above(service, cohort, role):
+    with service.client(role and service.new_key(role)["key"]) as client:
+        for path, least in LEAST_ROLE.items():
+            posts = path == "/preview"
+            status = client.request("POST" if posts else "GET", path.format(id="none", name=cohort)).status_code
+            if role is None:
+                assert status == (401 if posts else 303), path
+            elif role.covers(Role(least)):
+                assert status == (422 if posts else 404 if "{id}" in path else 200), path
+            else:
+                assert status == 403, path
+
+
+def test_answers_are_neither_cached_nor_allowed_to_load_from_elsewhere(service):
+    for address in ("/", "/v1/results"):
+        headers = service.http.get(address).headers
+        assert headers["cache-control"] == "no-store"
+        sources = {word for rule in headers["content-security-policy"].split(";") for word in rule.split()[1:]}
+        assert sources == {"'self'", "'none'"}
+
+
+def test_a_viewer_is_offered_no_change_and_each_read_is_audited(service, cohort):
+    batch = service.batch(cohort, batch_with_a_patient())
+    result, key = batch["results"][0], service.new_key("viewer")
+    reads = {
+        f"/batches/{batch['id']}": batch["id"],
+        f"/results/{result['id']}": result["id"],
+        f"/search?q={result['sample_id']}": result["id"],
+    }
+    with service.client(key["key"]) as viewer:
+        for address, subject in reads.items():
+            before = service.everything("/v1/audit", actor=key["name"], subject=subject)
+            assert re.findall(r'data-send="([^"]+)"', viewer.get(address).text) == ["POST /sign-out"]
+            assert len(service.everything("/v1/audit", actor=key["name"], subject=subject)) > len(before)
+        shown = set(re.findall(r'href="/results/(\w+)"', viewer.get("/").text))
+    assert shown
+    assert shown == set(service.get("/v1/audit", actor=key["name"])["items"][0]["subjects"])
+
+
+def test_search_prefers_the_whole_id_and_takes_wildcards_as_text(service, cohort):
+    name, table = unique("Find"), normal_samples(3, seed=4)
+    table.index = [f"{name}1", f"{name}10", f"{name}%2"]
+    service.batch(cohort, table)
+    assert listed(page(service, "/search", q=f" {name.lower()}1 ")) == [f"{name}1"]
+    assert sorted(listed(page(service, "/search", q=name.upper()))) == sorted(table.index)
+    assert listed(page(service, "/search", q=f"{name}%")) == [f"{name}%2"]
+
+
+def test_a_batch_lists_every_sample_once_the_most_urgent_first(service, cohort):
+    table = batch_with_a_patient(20).iloc[::-1].copy()
+    table.iloc[3] = None
+    batch = service.batch(cohort, table)
+    shown = [id for number in (1, 2) for id in listed(page(service, f"/batches/{batch['id']}", page=number))]
+    by_score = sorted((result for result in batch["results"] if result["score"] is not None), key=lambda r: -r["score"])
+    flagged, others = ([result["sample_id"] for result in by_score if result["flag"] is flag] for flag in (True, False))
+    assert shown == [*flagged, table.index[3], *others]
+    unjudged = page(service, f"/results/{batch['results'][3]['id']}")
+    assert "must not be read as normal" in unjudged
+    assert "Not flagged" not in unjudged
+
+
+def test_features_keep_their_values_whatever_the_order_and_case_of_the_columns(service, cohort):
+    table = batch_with_a_patient().iloc[:, ::-1].rename(columns=str.upper).assign(stranger=1.0)
+    address = f"/results/{service.batch(cohort, table)['results'][0]['id']}"
+
+    def features(**params):
+        return page(service, address, **params).split('id="features"')[1].split("</section>")[0]
+
+    assert listed(features())[0] == "m5"
+    assert listed(features(sort="value")) == [name.lower() for name in table.iloc[0].nsmallest(15).index]
+    assert listed(features(sort="z", page=99))[-2:] == ["m5", "stranger"]
+    assert listed(features(feature="M3", sort="-name")) == [f"m{n}" for n in [*range(39, 29, -1), 3]]
+    assert ">14.0<" in features(feature="m5")
+    assert "not in the cohort" in features(feature="stranger")
+
+
+def test_a_bad_address_is_explained_on_a_page(service):
+    reply = service.http.get("/admin/audit?since=yesterday")
+    assert (reply.status_code, reply.headers["content-type"]) == (422, "text/html; charset=utf-8")
+    assert "since" in reply.text
