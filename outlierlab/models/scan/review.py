@@ -13,12 +13,14 @@ MAX_SAMPLES = 500_000
 MIN_SAMPLES = 10
 MIN_COVERAGE = 0.5  # Of the number of values that the median sample has.
 
+Scanned = tuple[str, float | None, bool | None]  # Sample id, score and flag.
+
 
 @dataclass(frozen=True)
 class Scan:
     """In the order of the table. A sample that can't be judged has no score and no flag."""
 
-    rows: list[tuple[str, float | None, bool | None]]  # Sample id, score and flag.
+    rows: list[Scanned]
     params: dict[str, JsonValue]
     warnings: list[str]
 
@@ -41,8 +43,9 @@ def scan_table(table: Table, scanner: Scanner) -> Scan:
     found = scanner.find(min_max(values[np.ix_(order, np.argsort(table.feature_names))]))
     if found.flags.all():
         warnings.append("Every sample is flagged: the parameters do not suit this table.")
-    verdicts = dict(zip(order.tolist(), zip(found.scores.tolist(), found.flags.tolist(), strict=True), strict=True))
-    rows = [(sample_id, *verdicts.get(row, (None, None))) for row, sample_id in enumerate(ids)]
+    rows: list[Scanned] = [(sample_id, None, None) for sample_id in ids]
+    for row, score, flag in zip(order.tolist(), found.scores.tolist(), found.flags.tolist(), strict=True):
+        rows[row] = ids[row], score, flag
     return Scan(rows, scanner.model_dump() | found.derived, warnings)
 
 

@@ -189,7 +189,7 @@ def _join(batch: Sequence[_Tube], members: set[_Tube], reference: Table) -> Batc
     shared = set.intersection(*(set(table.feature_names) for table in tables.values()))
     features = [feature for feature in reference.features if feature.name in shared]
     columns = {key: table.columns_of([feature.name for feature in features]) for key, table in tables.items()}
-    values = np.vstack([tube.table.values[np.ix_(tube.rows, columns[id(tube.table)])] for tube in batch])
+    values = np.vstack([tube.table.values[tube.rows][:, columns[id(tube.table)]] for tube in batch])
     samples = [tube.table.samples[row] for tube in batch for row in tube.rows]
     cases = {tube.sample.sample_id: tube.case for tube in batch if tube in members and tube.case is not None}
     return Batch(Table(samples, features, values), cases)

@@ -50,7 +50,7 @@ def test_the_service_and_the_command_give_the_same_figures(service, validated, t
     assert [miss["sample_id"] for miss in done["findings"]["screen"]["alpha"]["missed"]] == [patients.index[0]]
     for name, table in (("reference", normal_samples(60)), ("patients", patients)):
         (tmp_path / name).write_bytes(as_csv(table))
-    options = "--detector top_z --no-tune --folds 4 --jobs 1 --json".split()
+    options = ["--detector", "top_z", "--no-tune", "--folds", "4", "--jobs", "1", "--json"]
     printed = json.loads(run("validate", tmp_path / "reference", tmp_path / "patients", *options).stdout)
     assert printed["findings"].keys() == {"screen", "top_z"}
     for ours, theirs in zip(printed["report"]["detectors"], done["report"]["detectors"], strict=True):
