@@ -73,7 +73,7 @@ class Retraining:
             return held_scores, scorer(batch.astype(float))
         assert self.components is not None
         reduced = BatchPca.prepare(fold.standardise(self.values)).project(batch, self.components)
-        scorer = self.detector.fit(np.delete(reduced.reference, fold.held, axis=0))
+        scorer = self.detector.fit_fold(np.delete(reduced.reference, fold.held, axis=0))
         scores = scorer(np.vstack([reduced.reference[fold.held], reduced.batch]))
         return scores[: len(fold.held)], scores[len(fold.held) :]
 
@@ -82,7 +82,7 @@ class Retraining:
             train = np.delete(self.values, held, axis=0)
             standardise, trained = self._fit_standardiser(train), None
             if self.components is None:
-                scorer = self.detector.fit(standardise(train).astype(float))
+                scorer = self.detector.fit_fold(standardise(train).astype(float))
                 trained = scorer, scorer(standardise(self.values[held]).astype(float))
             yield _Fold(held, standardise, trained)
 

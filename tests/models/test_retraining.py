@@ -22,6 +22,13 @@ def test_noise_standardised_on_the_controls_fools_rgraph_only_without_retraining
     assert roc_auc_score(np.arange(80) >= 40, np.concatenate([held_out, scores])) == pytest.approx(0.5, abs=0.2)
 
 
+def test_rgraph_tells_samples_apart_when_features_far_outnumber_them():
+    values = healthy(45, 600)
+    held_out, scores = retraining(DETECTORS["rgraph"](), values[:40]).score(np.float32(4 * values[40:]))
+    assert len(np.unique(held_out)) > 30
+    assert np.median(scores) > np.quantile(held_out, 0.8)
+
+
 def test_a_reference_too_large_for_the_detector_is_refused_before_any_training():
     with pytest.raises(LimitError, match="at most 1000 reference samples, and the reference has 1001"):
         retraining(DETECTORS["rgraph"](), healthy(1001, 2))

@@ -44,6 +44,10 @@ class Detector(Method):
     def fit(self, train: Floats) -> Scorer:
         """Train on reference rows, which are finite and must not be changed."""
 
+    def fit_fold(self, train: Floats) -> Scorer:
+        """Train on rows that were standardised on themselves alone, as those of a fold are."""
+        return self.fit(train)
+
     def model_bytes(self, samples: int, features: int) -> int:
         """About how much memory one trained scorer holds."""
         return 8 * samples * features

@@ -48,7 +48,8 @@ def find_clusters(rows: Floats, eps: float | None = None, min_samples: int | Non
     elif 2 * features <= count:
         k, min_samples = 2 * features - 1, 2 * features  # Equations 1 and 2.
     else:
-        k, min_samples = features // 10, max(round(count / 10), 2)
+        min_samples = max(round(count / 10), 2)
+        k = min(features // 10, min_samples)  # A tenth of the features can be more than all of the rows.
     index = NearestNeighbors().fit(rows)
     if eps is None:
         sampled = rows[np.random.default_rng(SEED).permutation(count)[:CURVE_POINTS]]

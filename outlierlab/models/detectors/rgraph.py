@@ -33,6 +33,13 @@ class RGraph(Detector):
             [self._score(train, part, kept) for part in np.array_split(rows, -(-len(rows) // size))]
         )
 
+    def fit_fold(self, train: Floats) -> Scorer:
+        # Rows centred on their own mean sum to zero, so each is made from the others alone. In a wide table no walk
+        # would ever reach a new row, and all would tie. Centring on the median breaks that sum.
+        median = np.median(train, axis=0)
+        scorer = self.fit(train - median)
+        return lambda rows: scorer(rows - median)
+
     def _score(self, train: Floats, rows: Floats, kept: int) -> Floats:
         """Each row has a graph of its own: the reference, then that row."""
         from outlierlab.models.detectors.lasso import Representation, gram_of

@@ -114,14 +114,18 @@ def test_clusters_are_those_of_scikit_learn(eps, min_samples, monkeypatch):
 
 def test_dbscan_scores_by_the_own_cluster_and_noise_by_the_nearest():
     long_and_short = [[x] for x in [*range(11), 13, 13.5, 14]]
-    assert ours("dbscan", long_and_short, [[10.5], [30], [-9]], eps=1.1, min_samples=3) == pytest.approx(
-        [5.5, 16.5, 14]
-    )
+    assert ours("dbscan", long_and_short, [[9.9], [30], [-9]], eps=1.1, min_samples=3) == pytest.approx([4.9, 16.5, 14])
 
 
 @pytest.mark.parametrize(("shape", "min_samples"), [((100, 6), 12), ((400, 274), 40)])
 def test_min_samples_follows_the_rules_of_tiukhova(shape, min_samples):
     assert find_clusters(healthy(*shape)).min_samples == min_samples
+
+
+def test_a_gross_outlier_is_noise_when_features_far_outnumber_rows():
+    rows = healthy(60, 2000)
+    rows[0] += 8
+    assert find_clusters(rows).labels[0] == -1
 
 
 def test_eps_at_the_knee_parts_clusters_from_strays():

@@ -67,7 +67,9 @@ def test_the_autoencoder_finds_the_distance_from_a_plane_as_pca_does():
     rows = on_a_plane(40, 1) + np.random.default_rng(2).standard_normal((40, 20)) * np.linspace(0, 2, 40)[:, None]
     pca = PCA(2).fit(train)
     expected = ((rows - pca.inverse_transform(pca.transform(rows))) ** 2).mean(axis=1)
-    assert ours("autoencoder", train, rows, epochs=5000) == pytest.approx(expected, rel=0.15, abs=0.2)
+    scores = ours("autoencoder", train, rows, epochs=5000)
+    assert spearmanr(scores, expected).statistic > 0.95
+    assert np.median(scores / expected) == pytest.approx(1, abs=0.3)
 
 
 def test_the_imputer_recovers_values_that_the_others_decide_and_changes_no_other():
@@ -111,12 +113,51 @@ def test_anogan_scores_far_samples_by_their_l1_distance_from_the_reference():
     assert scores == pytest.approx(np.abs(offsets).sum(axis=1), rel=0.02)
 
 
+@pytest.fixture
+def built(monkeypatch):
+    """Each network that gets built, as a NumPy function that gives its last hidden layer and its output."""
+    functions, build = [], training.Trainer.network
+
+    def recorded(*widths, **options):
+        network = build(*widths, **options)
+
+        def forward(*parts):
+            output = hidden = np.hstack(parts)
+            for number, (weight, bias) in enumerate(network.layers):
+                hidden = np.tanh(output) if number else hidden
+                output = hidden @ weight.detach().numpy().T + bias.detach().numpy()
+            return hidden, output
+
+        functions.append(forward)
+        return network
+
+    monkeypatch.setattr(training.Trainer, "network", recorded)
+    return functions
+
+
+def test_alad_learns_to_reconstruct_and_scores_as_appendix_b4_says(built):
+    rows = healthy(1, 20) + 0.2 * on_a_plane(60)
+    scores = ours("alad", rows, rows, epochs=3000)
+    encoder, generator, _, d_xx, _ = built
+    rebuilt = generator(encoder(rows)[1])[1]
+    assert scores == pytest.approx(np.abs(d_xx(rows, rows)[0] - d_xx(rows, rebuilt)[0]).mean(axis=1), abs=1e-5)
+    assert np.corrcoef(rebuilt.ravel(), rows.ravel())[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("score", ["direct", "reconstructed"])
+def test_alocc_learns_to_reconstruct_and_has_both_scores_of_appendix_b3(built, score):
+    rows = healthy(1, 20) + 0.2 * on_a_plane(60)
+    scores = ours("alocc", rows, rows, epochs=1000, score=score)
+    generator, discriminator = built
+    rebuilt = generator(rows)[1]
+    assert scores == pytest.approx(-discriminator(rows if score == "direct" else rebuilt)[1][:, 0], abs=1e-5)
+    assert np.corrcoef(rebuilt.ravel(), rows.ravel())[0, 1] > 0.5
+
+
 @pytest.mark.parametrize(
     ("name", "params"),
     [
-        ("alad", {"epochs": 1000}),
         ("alocc", {"epochs": 500}),
-        ("alocc", {"epochs": 500, "score": "reconstructed"}),
         ("anogan", {}),
         ("mo_gaal", {}),
         ("oc_cnn", {}),

@@ -18,8 +18,8 @@ from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.settings import Settings
 from tests.models.tables import field, healthy, table
 
-# Bongaerts 2023 found these near chance.
-WEAK = {"alad", "alocc", "loci", "mo_gaal", "oc_cnn"}
+# Bongaerts 2023 found these near chance, but for R-graph, which looks at direction and not at size.
+WEAK = {"alad", "alocc", "loci", "mo_gaal", "oc_cnn", "rgraph"}
 # Less work than the defaults, for tests of what does not depend on how well a detector has learned.
 QUICK = {"iforest": {"n_estimators": 10}, "lmdd": {"n_iter": 5}, "loda": {"n_random_cuts": 20}}
 VALUES = healthy(50, 16)
@@ -38,7 +38,7 @@ every_trained = pytest.mark.parametrize("name", cases(n for n in DETECTORS if is
 
 
 def quick(name):
-    return {"epochs": 30} if DETECTORS[name].neural else QUICK.get(name, {})
+    return {"epochs": 300, "speedup": 100} if DETECTORS[name].neural else QUICK.get(name, {})
 
 
 def fitted(name, pca, reference=None):

@@ -35,8 +35,10 @@ class Ann(NeuralDetector):
     bias: bool = Field(default=True, description="Whether the first layer has one.")
 
     def train(self, trainer: Trainer, rows: Tensor) -> Callable[[Tensor], Tensor]:
+        # A layer of very few ReLU nodes can fall silent for good, and every sample then scores the same.
+        hidden = [max(width, 8) for width in widths(rows.shape[1])]
         network = trainer.network(
-            rows.shape[1], *widths(rows.shape[1]), 1, unbiased=int(not self.bias), relu=self.activation == "relu"
+            rows.shape[1], *hidden, 1, unbiased=int(not self.bias), relu=self.activation == "relu"
         )
         _train_against_noise(trainer, network, rows, self.noise, self.std)
         return lambda new: network(new)[:, 0]
