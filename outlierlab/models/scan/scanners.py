@@ -53,7 +53,7 @@ class LofScanner(Scanner):
     contamination: float = Field(default=0.1, gt=0, le=0.5, description="The share of rows that is flagged.")
 
     def find(self, rows: Floats) -> Outliers:
-        k = min(self.n_neighbors or max(10, len(rows) // 100), len(rows) - 1)  # Equation 3.
+        k = min(self.n_neighbors or max(10, round(len(rows) / 100)), len(rows) - 1)  # Equation 3.
         scores = local_outlier_factors(rows, k)
         return Outliers(scores, scores > np.quantile(scores, 1 - self.contamination), {"n_neighbors": k})
 
