@@ -1,17 +1,12 @@
 """A batch as JSON instead of a file."""
 
 import io
-import json
-from collections import Counter
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat
 
 from outlierlab.app.batches.routes import NOT_YET, IdempotencyKey, Wait
@@ -25,8 +20,8 @@ from outlierlab.app.reading.descriptions import Description, records_of
 from outlierlab.app.reading.features import feature_named, kept_apart
 from outlierlab.app.reading.limits import MAX_SAMPLES, check_size
 from outlierlab.app.reading.samples import samples_of
-from outlierlab.app.reading.wording import listed
 from outlierlab.app.settings import SettingChanges
+from outlierlab.app.strict_json import StrictJsonRoute
 from outlierlab.app.uploads.service import Files
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Table
@@ -77,29 +72,6 @@ class JsonFiles(Files):
     def _described(self, name: str) -> Description:
         cells = ["" if (given := getattr(sample, name)) is None else str(given) for sample in self.samples]
         return Description(name, cells, lambda at: f"samples.{at}.{name}")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        repeated = [ascii(name)[1:-1] for name, count in Counter(name for name, _ in pairs).items() if count > 1]
-        raise HTTPException(422, f"One JSON object gives these more than once: {listed(repeated)}.")
-    return found
-
-
-class StrictJsonRoute(APIRoute):
-    """JSON parsers keep the last of two values under one name, which would lose a measurement without a word."""
-
-    class StrictRequest(Request):
-        async def json(self) -> Any:
-            return await run_in_threadpool(json.loads, await self.body(), object_pairs_hook=_without_repeats)
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_strictly(request: Request) -> Response:
-            return await handle(self.StrictRequest(request.scope, request.receive))
-
-        return handle_strictly
 
 
 router = APIRouter(prefix="/v1", tags=["batches"], route_class=StrictJsonRoute)

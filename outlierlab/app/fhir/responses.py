@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 
 from outlierlab.app.fhir.resources import Json
@@ -26,7 +27,7 @@ ISSUE_TYPES = {
 }
 
 
-class FhirResponse(Response):
+class FhirResponse(JSONResponse):
     media_type = "application/fhir+json; charset=utf-8"
 
     def render(self, content: Json) -> bytes:

@@ -9,6 +9,8 @@ import hl7
 from outlierlab.models.errors import InputError
 
 MAX_BYTES = 2**20
+# Each costs the parser about a kilobyte.
+MAX_DELIMITERS = 100_000
 START = re.compile(r"MSH(?P<marks>[!-/:-@\[-`{-~]{5})#?(?=[!-/:-@\[-`{-~])")
 # HL7 table 0357.
 CONDITIONS = {
@@ -87,6 +89,8 @@ def _segments(raw: bytes, encoding: str) -> list[Segment]:
     start = START.match(text)
     if not start or len(set(start["marks"])) < 5 or text[start.end()] != text[3]:
         raise MessageError(100, "The message does not start with an MSH segment and its five delimiters.")
+    if sum(map(text.count, f"\r\n{start['marks']}")) > MAX_DELIMITERS:
+        raise MessageError(207, f"A message may have {MAX_DELIMITERS:,} delimiters.")
     lines = [line.strip() for line in re.split("[\r\n]+", text) if line.strip()]
     counts: dict[str, int] = {}
     segments = []

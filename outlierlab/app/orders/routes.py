@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from outlierlab.app.hl7.routes import Hl7Response
 from outlierlab.app.keys.access import Analyst, Viewer
@@ -14,13 +14,15 @@ from outlierlab.app.orders.schemas import OrderRequest, OrderSearch, OrderView
 from outlierlab.app.reading import ReadOptions
 from outlierlab.app.reading.limits import MAX_SAMPLES
 from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.strict_json import StrictJsonRoute
 
-router = APIRouter(prefix="/v1/orders", tags=["orders"])
+router = APIRouter(prefix="/v1/orders", tags=["orders"], route_class=StrictJsonRoute)
 
 Orders = Annotated[
     list[OrderRequest],
-    Body(min_length=1, max_length=MAX_SAMPLES, description="A list of orders, or one alone."),
+    Field(min_length=1, max_length=MAX_SAMPLES, fail_fast=True),
     BeforeValidator(lambda given: [given] if isinstance(given, dict) else given),
+    Body(description="A list of orders, or one alone."),
 ]
 HL7_BODY = {"requestBody": {"required": True, "content": {"application/hl7-v2": {"schema": {"type": "string"}}}}}
 

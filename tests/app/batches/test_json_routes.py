@@ -50,3 +50,25 @@ def test_json_scores_as_the_file_does(service, cohort):
 )
 def test_bad_json_is_refused_with_its_place(service, cohort, samples, cause):
     assert cause in refusal(send(service, cohort, f'{{"samples": [{samples}]}}'))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[" * 10**4 + "]" * 10**4, "nested"),
+        ('["\\\\",' + "[]," * 10**5 + "0]", "objects and lists"),
+        (json.dumps({"options": dict.fromkeys(range(101))}), "100 fields"),
+    ],
+    ids=["deep", "many", "wide"],
+)
+def test_json_that_is_cheap_to_send_and_dear_to_hold_is_refused(service, cohort, text, cause):
+    assert cause in refusal(send(service, cohort, text), 413)
+    orders = service.http.post("/v1/orders", content=text, headers={"Content-Type": "application/json"})
+    assert cause in refusal(orders, 413)
+
+
+def test_brackets_and_quotes_in_the_names_of_many_features_count_against_no_limit(service, cohort):
+    unknown = {f'"{at}" {"[" * 100}': 1 for at in range(700)}
+    values = batch_with_a_patient(1).iloc[0].to_dict() | unknown
+    reply = send(service, cohort, json.dumps({"samples": [{"sample_id": unique("s"), "values": values}]}))
+    assert reply.raise_for_status().json()["results"][0]["flag"]

@@ -95,6 +95,7 @@ def test_only_a_field_that_is_used_must_be_decodable():
         ("ORC|NW", "PID|2||P2\rORC|NW", 100, ("PID", 2)),
         ("ORC|NW", f"{MSH}ORC|NW", 100, ("MSH", 2)),
         ("Doe", "x" * 2**20, 207, ()),
+        ("Doe", "|" * 10**5, 207, ()),
     ],
     ids=lambda value: str(value)[:20],
 )
