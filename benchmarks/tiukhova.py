@@ -85,7 +85,7 @@ def sklearn_lof_seconds(file):
         return np.nan
     start = time.process_time()
     with warnings.catch_warnings(action="ignore"):  # About copies among the rows.
-        LocalOutlierFactor(max(10, len(rows) // 100), contamination=0.1).fit_predict(rows)
+        LocalOutlierFactor(max(10, round(len(rows) / 100)), contamination=0.1).fit_predict(rows)
     return time.process_time() - start
 
 
