@@ -22,7 +22,7 @@ class Point(TypedDict):
 
 
 class Series(TypedDict):
-    name: str  # A chart whose series have no names has no legend.
+    name: str  # Without one, it stays out of the legend.
     look: Look
     points: list[Point]
 
@@ -109,7 +109,7 @@ def history(results: Sequence[ResultView], shown_id: str) -> Chart:
         series=[
             *_by_flag(placed, named=False),
             series("Threshold", "limit", [(x, result.threshold) for result, x, _ in placed]),
-            series("This sample", "ring", [(x, y) for result, x, y in placed if result.id == shown_id]),
+            series("", "ring", [(x, y) for result, x, y in placed if result.id == shown_id]),
         ],
     )
 
@@ -143,6 +143,6 @@ def roc(detectors: Sequence[DetectorReport], chosen: DetectorReport, point: Poin
         y=Axis(title="Patients flagged", kind="share", least=0, most=1),
         series=[
             *(series(found.detector, "rival", found.roc) for found in shown),
-            series("Chosen point", "ring", [(1 - figures.normal_recall, figures.recall)]),
+            series("", "ring", [(1 - figures.normal_recall, figures.recall)]),
         ],
     )

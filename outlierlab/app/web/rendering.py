@@ -17,6 +17,7 @@ from outlierlab.app.problems import explain
 from outlierlab.app.web import wording
 from outlierlab.app.web.read_options import option_fields
 from outlierlab.app.web.sign_ins import COOKIE, csrf_token
+from outlierlab.models.profile import SCALE_WORDS
 from outlierlab.models.settings import CorrectionKind
 
 templates = Environment(
@@ -48,6 +49,7 @@ templates.globals |= {
     "NOTHING": wording.NOTHING,
     "STANDS_OUT": wording.STANDS_OUT,
     "CORRECTIONS": get_args(CorrectionKind),
+    "SCALES": SCALE_WORDS,
     "READ_OPTIONS": option_fields(),
 }
 

@@ -26,14 +26,12 @@ def cohorts(_: Viewer, request: Request, session: Database, paging: Screenful) -
 @router.get("/cohorts/{name}")
 def cohort(_: Viewer, request: Request, session: Database, name: str, paging: Screenful) -> Response:
     newest = find_version(session, name)
-    qc = _recent_qc(session, name)
     return render(
         request,
         "cohort.html",
         cohort=show_version(session, newest),
         versions=list_versions(session, name, paging),
-        qc_batches=len(qc),
-        trends=charts.qc_trends(qc),
+        trends=charts.qc_trends(_recent_qc(session, name)),
         detectors=describe_detectors(),
     )
 

@@ -2,6 +2,8 @@ from fastapi import Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.deliveries.schemas import DeliverySearch
+from outlierlab.app.deliveries.service import list_deliveries
 from outlierlab.app.keys.access import Viewer
 from outlierlab.app.lookup import Paging
 from outlierlab.app.requests import Database
@@ -44,6 +46,7 @@ def sample(
         leaf=leaf,
         features=[features.row(column) for column in leaf.rows],
         sort=sort,
+        failing=list_deliveries(session, DeliverySearch(result_id=id, failing=True), Paging()).items,
         history=history,
         history_chart=charts.history(history, id),
     )

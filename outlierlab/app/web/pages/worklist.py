@@ -43,20 +43,22 @@ def worklist(
     batches.sort(key=lambda batch: (not (batch.held_reason or batch.error), not batch.n_flagged))
 
     # The flags of a held batch may be the batch's fault, and would bury the others.
-    trusted = [batch.number for batch in batches if not batch.held_reason]
-    unusual = select(Result).filter_by(status="preliminary", superseded_by=None).where(Result.flag.is_not(False))
-    results = sorted(
-        session.scalars(unusual.where(Result.batch_number.in_(trusted))), key=lambda result: urgency(result.verdict)
-    )
-    leaf = Leaf.of(results, page)
-    if leaf.rows:
-        record(session, "result.read", *(result.id for result in leaf.rows))
+    unusual = session.execute(
+        select(Result.id, Result.verdict)
+        .filter_by(status="preliminary", superseded_by=None)
+        .join(Batch)
+        .where(Batch.n_waiting > 0, Batch.held_reason.is_(None), Result.flag.is_not(False))
+    ).all()
+    leaf = Leaf.of([id for id, _ in sorted(unusual, key=lambda row: urgency(row.verdict))], page)
+    results = {row.id: show_result(row) for row in session.scalars(select(Result).where(Result.id.in_(leaf.rows)))}
+    if results:
+        record(session, "result.read", *results)
     return render(
         request,
         "worklist.html",
         leaf=leaf,
-        results=[show_result(result) for result in leaf.rows],
-        flagged=sum(result.flag is True for result in results),
+        results=[results[id] for id in leaf.rows if id in results],
+        flagged=sum(verdict.flag is True for _, verdict in unusual),
         batches=batches,
         batch_leaf=Leaf.of(batches, batch_page),
         names=names,

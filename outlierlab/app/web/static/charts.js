@@ -40,6 +40,7 @@ function scaleOf(axis, values) {
     type: "linear",
     min: axis.least,
     max: axis.most,
+    grace: "4%",
     title: { display: Boolean(axis.title), text: axis.title },
     grid: { color: "#eef1f4", tickLength: 6 },
     border: { color: FAINT },
@@ -50,6 +51,7 @@ function scaleOf(axis, values) {
     drawn.ticks = places.filter((value) => value >= drawn.min && value <= drawn.max).map((value) => ({ value }));
   };
   if (axis.kind === "share") scale.ticks.format = { style: "percent", minimumFractionDigits: 0, maximumFractionDigits: 1 };
+  if (axis.kind === "share" && high > 0.85) scale.max = Math.max(high, 1);
   if (axis.kind === "score") {
     Object.assign(scale, { min: Math.min(low, 0) - 0.25, max: high + 0.4, afterBuildTicks: tickAt(SCORE_TICKS.map(compress)) });
     scale.ticks = { callback: (value) => Math.round(3 * Math.sinh(value)).toLocaleString("en") };
@@ -116,6 +118,7 @@ function draw(canvas) {
   const legendLabels = (chart) =>
     Chart.defaults.plugins.legend.labels
       .generateLabels(chart)
+      .filter((label) => label.text)
       .map((label) => ({ ...label, lineDash: datasets[label.datasetIndex].borderDash }));
   const hasRivals = series.some(({ look }) => look === "rival");
   return new Chart(canvas, {
