@@ -19,7 +19,7 @@ def _certificates(text: str) -> str:
 
 Certificates = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(_certificates)]
 Host = Annotated[
-    str, Field(max_length=253, pattern=r"^(([A-Za-z0-9_-]{1,63}\.?)+|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$")
+    str, Field(max_length=253, pattern=r"^(([A-Za-z0-9_-]{1,63}(\.|$))+|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$")
 ]
 
 

@@ -22,7 +22,8 @@ BREAKS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 def segment(name: str, fields: Mapping[int, Value]) -> str:
     """A segment from its fields by number, with all text escaped."""
     start, first = ("MSH|^~\\&", 3) if name == "MSH" else (name, 1)
-    return "|".join([start, *(_encoded(fields.get(at)) for at in range(first, max(fields) + 1))]).rstrip("|") + "\r"
+    values = [_encoded(fields[at]) if at in fields else "" for at in range(first, max(fields) + 1)]
+    return "|".join([start, *values]).rstrip("|") + "\r"
 
 
 def _encoded(value: Value, separators: str = "^&") -> str:
