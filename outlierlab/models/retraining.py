@@ -7,7 +7,7 @@ import numpy as np
 
 from outlierlab.models.detectors.base import Detector, Scorer
 from outlierlab.models.detectors.neural.autoencoder import Autoencoder
-from outlierlab.models.errors import LimitError
+from outlierlab.models.errors import InputError, LimitError
 from outlierlab.models.folds import split
 from outlierlab.models.pca import BatchPca
 from outlierlab.models.scaling import FitScaling, Scaling, truncate
@@ -65,7 +65,13 @@ class Retraining:
         for fold in self._kept or self._fit_folds():
             held_out[fold.held], batch_scores = self._score_fold(fold, fold.standardise(rows))
             scores.append(_bounded(batch_scores))
-        return _bounded(held_out), np.median(scores, axis=0)[: len(batch)]
+        held_out = _bounded(held_out)
+        if not np.ptp(held_out):
+            raise InputError(
+                "With these settings the detector gives every reference sample the same score, so it cannot tell "
+                "normal from abnormal. Choose other parameters or another detector."
+            )
+        return held_out, np.median(scores, axis=0)[: len(batch)]
 
     def _score_fold(self, fold: _Fold, batch: Singles) -> tuple[Floats, Floats]:
         if fold.trained:

@@ -4,7 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 from outlierlab.models.detectors import DETECTORS
 from outlierlab.models.detectors.base import Detector
-from outlierlab.models.errors import LimitError
+from outlierlab.models.errors import InputError, LimitError
 from outlierlab.models.retraining import Retraining
 from tests.models.tables import healthy
 
@@ -32,6 +32,12 @@ def test_rgraph_tells_samples_apart_when_features_far_outnumber_them():
 def test_a_reference_too_large_for_the_detector_is_refused_before_any_training():
     with pytest.raises(LimitError, match="at most 1000 reference samples, and the reference has 1001"):
         retraining(DETECTORS["rgraph"](), healthy(1001, 2))
+
+
+def test_a_detector_that_scores_all_samples_alike_calls_none_normal():
+    blind = DETECTORS["loda"](n_bins=2, n_random_cuts=1)
+    with pytest.raises(InputError, match="every reference sample the same score"):
+        retraining(blind, np.ones((30, 2))).score(np.float32([[1, 1]]))
 
 
 def test_a_score_that_cannot_be_computed_is_abnormal():

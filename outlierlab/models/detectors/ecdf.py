@@ -38,16 +38,12 @@ class _TailDetector(Detector):
 class Ecod(_TailDetector):
     """The sum over features of how far into a tail of the reference's distribution each value lies."""
 
-    auto_components = 150  # Bongaerts 2023, appendix D.
-
     def either_tail(self, left: Floats, right: Floats) -> Floats:
         return np.maximum(left, right)
 
 
 class Copod(_TailDetector):
     """The tail probability under an empirical copula, on the side to which each feature is skewed."""
-
-    auto_components = 60  # Bongaerts 2023, appendix D.
 
     def either_tail(self, left: Floats, right: Floats) -> Floats:
         return (left + right) / 2

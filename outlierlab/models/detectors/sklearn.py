@@ -46,7 +46,6 @@ class Lof(NeighbourDetector):
 class IsolationForest(Detector):
     """How few random cuts isolate the sample."""
 
-    auto_components = 60  # Bongaerts 2023, appendix D.
     folds = 5
     grid: ClassVar[Grid] = {"n_estimators": [500, 1000, 2000]}
 

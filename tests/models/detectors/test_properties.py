@@ -99,6 +99,15 @@ def test_with_its_defaults_false_flags_are_near_alpha_and_gross_outliers_are_fou
     assert name in WEAK or flags[200:].mean() >= 0.8
 
 
+@pytest.mark.parametrize("name", cases(name for name in DETECTORS if name not in WEAK and not DETECTORS[name].neural))
+def test_with_the_default_pca_gross_outliers_are_found_when_features_far_outnumber_samples(name):
+    """Outliers take the first components for themselves and look typical on all others, which fools counts of tails."""
+    values = healthy(50, 400)
+    params = {"n_estimators": 50} if name == "iforest" else {}
+    reference = fit_reference(table(values[:40]), Settings(detector=name, params=params, scale="zscore"))
+    assert field(score_batch(reference, table(4 * values[40:])), "flag").mean() >= 0.8
+
+
 def awkward(kind):
     values = healthy(14, 5)
     return {
@@ -133,7 +142,7 @@ def extremes(schema):
 
 
 @every_trained
-@examples(max_examples=8, derandomize=True, deadline=None, database=None)
+@examples(max_examples=8)
 @given(data=st.data())
 def test_any_parameters_within_their_limits_give_finite_scores(name, data):
     schemas = DETECTORS[name].model_json_schema()["properties"]
