@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 from outlierlab.models.settings import CorrectionKind, Settings
 from outlierlab.models.table import Floats
 
-CheckName = Literal["coverage", "judged", "qc_variation", "blanks", "shift", "shared_rise", "controls", "flagged"]
+CheckName = Literal[
+    "coverage", "judged", "qc_variation", "blanks", "shift", "uncertainty", "shared_rise", "controls", "flagged"
+]
 Bound = Literal["min", "max"]
 Unit = Literal["share", "sd", "count"]
 

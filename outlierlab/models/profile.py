@@ -11,6 +11,10 @@ from outlierlab.models.table import Floats, Table
 
 LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
 MIN_SHARED_FEATURES = 0.5
+MAX_NEGATIVE = 0.2  # Subtracting a blank makes some intensities negative.
+MAX_FOLD = 300  # An instrument's response moves less than this; a change of unit, by 1,000, more.
+MAX_LOGARITHM = 50
+MIN_TO_COMPARE = 10
 SCALE_WORDS: dict[Scale, str] = {"intensity": "intensities", "log": "logarithms", "zscore": "z-scores"}
 
 
@@ -36,7 +40,7 @@ def build_profile(table: Table, settings: Settings) -> Profile:
     if not (np.abs(values) > 0).any():
         raise InputError("The reference has no measurements of patients or controls.")
     scale = _guess_scale(values) if settings.scale == "auto" else settings.scale
-    if scale == "intensity" and _negative_share(values) > 0.2:
+    if scale == "intensity" and _negative_share(values) > MAX_NEGATIVE:
         raise InputError("The scale is set to intensity, but many values are negative. Use log or zscore.")
     detected = measured_cells(values, scale)
     quantiles = column_quantiles(values, detected, LEVELS).T
@@ -66,9 +70,14 @@ def check_batch(profile: Profile, batch: Table) -> None:
         return
     medians, usual = medians[known], usual[known]
     if profile.scale == "intensity":
-        unlike = _negative_share(values) > 0.2 or abs(np.median(np.log10(medians) - np.log10(usual[:, 2]))) > 2
+        theirs, ours = np.log(medians), np.log(usual[:, 2])
+        # Logarithms, and values scaled feature by feature, lose the contrast between abundant and scarce features.
+        flattened = len(ours) >= MIN_TO_COMPARE and _middle_range(theirs) < _middle_range(ours) / 3 > 0.5
+        unlike = _negative_share(values) > MAX_NEGATIVE or abs(np.median(theirs - ours)) > np.log(MAX_FOLD) or flattened
     else:
         unlike = np.median(np.abs(medians - usual[:, 2])) > 2 * np.median(usual[:, 4] - usual[:, 0]) > 0
+        if len(values) > 2 and len(usual) >= MIN_TO_COMPARE and (usual[:, 1] < 0).mean() > 0.5:
+            unlike |= _negative_share(values) == 0 and profile.scale == "zscore"
     if unlike:
         raise InputError(
             f"The file's scale is unlike the cohort's. The cohort holds {SCALE_WORDS[profile.scale]} with a typical "
@@ -85,10 +94,27 @@ def _negative_share(values: Floats) -> float:
     return float((values < 0).sum() / max((~np.isnan(values)).sum(), 1))
 
 
+def _middle_range(values: Floats) -> float:
+    return float(np.ptp(np.quantile(values, [0.25, 0.75])))
+
+
 def _guess_scale(values: Floats) -> Scale:
-    low, middle, high = column_quantiles(values, np.abs(values) > 0, [0.16, 0.5, 0.84])
-    spread = np.nanmedian(high - low) / 2
-    if _negative_share(values) > 0.05:
-        return "zscore" if np.nanmedian(np.abs(middle)) < 0.5 * spread and 0.5 < spread < 2 else "log"
-    # Logarithms of intensities are small numbers that vary little, and no more for abundant features than for others.
-    return "log" if np.nanquantile(middle, 0.99) < 40 and spread < 0.15 * np.nanmedian(middle) else "intensity"
+    quantiles = column_quantiles(values, np.abs(values) > 0, [0.16, 0.5, 0.84])
+    low, middle, high = quantiles[:, ~np.isnan(quantiles[1])]
+    spreads = (high - low) / 2
+    spread, negative = np.median(spreads), _negative_share(values)
+    if negative > MAX_NEGATIVE:
+        return "zscore" if np.median(np.abs(middle)) < 0.5 * spread and 0.5 < spread < 2 else "log"
+    if np.quantile(middle, 0.9) > MAX_LOGARITHM:
+        return "intensity"
+    # An abundant feature's intensity varies more than a scarce one's, in proportion. Its logarithm does not.
+    usable = (middle > 0) & (spreads > 0)
+    if usable.sum() >= MIN_TO_COMPARE:
+        levels, sizes = np.log([middle[usable], spreads[usable]])
+        if _middle_range(levels) > 0.5:
+            upper = levels > levels.mean()
+            growth = (np.median(sizes[upper]) - np.median(sizes[~upper])) / (
+                np.median(levels[upper]) - np.median(levels[~upper])
+            )
+            return "intensity" if growth > 0.5 else "log"
+    return "log" if negative > 0.05 or spread < 0.15 * np.median(middle) else "intensity"

@@ -1,0 +1,130 @@
+"""How far each feature has moved in a run as a whole, estimated so that a disease is not taken for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outlierlab.models.normalisation.baseline import Baseline, usual_shape
+from outlierlab.models.normalisation.estimates import FAR, Mask, counts, excess, filled, medians, typical
+from outlierlab.models.normalisation.injections import Injections
+from outlierlab.models.quantiles import column_quantiles
+from outlierlab.models.table import Singles
+
+WINDOW = 2.5  # In SD: the values this near to a group's centre belong to it.
+WILD = 2  # A sample this many times as far from the reference as its batch mates has no say.
+MIN_CONTROLS, CONTROLS_ALONE = 2, 8
+MIN_DETECTED = 2 / 3
+# The log odds against each further unrelated patient having the same raised marker. Few diseases only lower one.
+RISE_COST, FALL_COST = 0.6, 1.0
+DISSENT = 4  # One sample at the reference's level cancels this many that have moved. QCs there divide them by it.
+TAIL_FREEDOM = 4  # Of the Student t that offsets follow.
+UNFORESEEN = 0.1  # Lets a feature move that never did in the reference.
+LARGE = 3  # In SD.
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """For each cell, the offset as the other patients show it, and the variance left in that."""
+
+    values: Singles
+    doubt: Singles
+    voters: Mask
+    by_controls: bool
+    size: float  # The SD of the typical feature's offset, in that between people.
+    # The features with a large offset that was removed on the patients' word alone.
+    rises: Mask
+    falls: Mask
+
+
+def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Singles, Singles] | None) -> Offsets:
+    """`prior` is the mean and variance of the offsets according to the QC injections."""
+    spread = baseline.spread
+    expected, variance = prior or (np.zeros_like(spread), baseline.between)
+    voters, controls = _choose_voters(people, expected, spread)
+    votes = people.values[voters]
+    seen = counts(~np.isnan(votes))
+    low, third, middle, high = column_quantiles(votes, ~np.isnan(votes), [0.2, 0.35, 0.5, 0.8])
+
+    # Patients differ from each other independently, so what they share beyond that is the run's.
+    chance = spread**2 / np.maximum(seen, 1)
+    extra = _shared_variance(votes, middle, expected, variance, spread)
+    scale = variance + extra
+
+    def cost(centre: Singles) -> Singles:
+        # A pool made from the batch rises with its patients, so no offset at all is always a candidate.
+        return np.asarray(np.minimum(centre**2, (centre - expected) ** 2))
+
+    # Of two groups, the healthy one is the nearer to the reference, or in doubt the lower: most markers accumulate.
+    margin = np.where(high - third < third - low, 0, 4 * scale)
+    centre = np.where(high - low > FAR * spread, np.where(cost(high) + margin < cost(low), high, low), middle)
+    vouched = np.zeros(len(spread), dtype=bool)
+    if controls.sum() >= MIN_CONTROLS:
+        healthy = medians(people.values[controls])
+        apart = np.abs(healthy - centre) > FAR * spread
+        centre = np.where(apart & ((controls.sum() > MIN_CONTROLS) | (cost(healthy) < cost(centre))), healthy, centre)
+        vouched = np.abs(healthy - centre) <= FAR * spread
+    for _ in range(2):
+        inside = np.abs(votes - centre) < WINDOW * spread
+        agreeing = counts(inside)
+        centre = np.where(inside, votes, 0).sum(axis=0) / np.maximum(agreeing, 1)
+
+    # The QC material can move on its own. One or two patients overrule it only where it would make them look low.
+    overruled = ((centre - expected) ** 2 > np.maximum(FAR**2 * (scale + chance), centre**2)) & (agreeing > 0)
+    overruled &= (agreeing >= 3) | (expected > 0)
+    expected, scale = np.where(overruled, 0, expected), np.where(overruled, baseline.between + extra, scale)
+
+    moved = centre - expected
+    dissenting = counts(~inside & (np.abs(votes - expected) < WINDOW * spread)) + (moved > 0) * (len(votes) - seen)
+    support = np.maximum(agreeing - DISSENT * dissenting, 0) / (DISSENT if prior else 1)
+    credible = vouched | (moved**2 < FAR**2 * chance + _reach(support, moved > 0) ** 2 * scale)
+    inside &= credible & (seen >= MIN_DETECTED * len(votes))
+    far = inside.any(axis=0) & (moved**2 > FAR**2 * (scale + chance))
+    scale = np.where(far, moved**2, scale)
+
+    # Each patient's offset comes from the others alone, so nobody's own deviation is corrected away.
+    shares = np.where(inside, votes - expected, 0)
+    sums = np.tile(shares.sum(axis=0), (len(people), 1))
+    sizes = np.tile(counts(inside), (len(people), 1))
+    has_voted, vote = voters[people.firsts], (np.cumsum(voters) - 1)[people.firsts]
+    sums[has_voted] -= shares[vote[has_voted]]
+    sizes[has_voted] -= inside[vote[has_voted]]
+    gain: Singles = np.divide(scale, spread**2 + scale * sizes)
+    unvouched = far & ~vouched & (np.minimum(np.abs(moved), np.abs(centre)) > LARGE * spread)
+    return Offsets(
+        values=expected + gain * sums,
+        doubt=gain * spread**2,
+        voters=voters,
+        by_controls=bool(controls[voters].all()),
+        size=typical(np.divide(np.sqrt(scale + expected**2), spread)),
+        rises=unvouched & (moved > 0),
+        falls=unvouched & (moved < 0),
+    )
+
+
+def _choose_voters(people: Injections, expected: Singles, spread: Singles) -> tuple[Mask, Mask]:
+    """One sample of each patient, and the controls among them. Enough controls do without the patients."""
+    distances = np.nan_to_num(medians((np.abs(people.values - expected) / spread).T))
+    usual = float(np.sort(distances)[(len(distances) - 1) // 2])
+    voters = people.are_first & (distances <= WILD * max(usual, 0.67))
+    controls = voters & people.are_controls
+    return controls if controls.sum() >= CONTROLS_ALONE else voters, controls
+
+
+def _shared_variance(votes: Singles, middle: Singles, expected: Singles, variance: Singles, spread: Singles) -> Singles:
+    """By how much the run's offsets exceed the variance that was expected of them, judged by the typical feature."""
+    if len(votes) < 2:
+        return np.zeros_like(spread)
+    seen = counts(~np.isnan(votes))
+    near = filled(np.clip(votes - middle, -FAR * spread, FAR * spread))
+    mean = near.sum(axis=0) / np.maximum(seen, 1)
+    within = ((near**2).sum(axis=0) - seen * mean**2) / np.where(seen > 1, seen - 1, np.nan) / spread**2
+    unrest = max(float(np.nanmean(within)), 1) if (seen > 1).any() else 1
+    noise = unrest * spread**2 / np.maximum(seen, 1) + variance
+    shape = variance + UNFORESEEN * usual_shape(spread)
+    return np.asarray(excess((middle + mean - expected) ** 2, noise, shape) * shape)
+
+
+def _reach(support: Singles, rising: Mask) -> Singles:
+    """In SD of the offsets, how far one can be and still be likelier than that many patients with one disease."""
+    odds = np.minimum(np.where(rising, RISE_COST, FALL_COST) * support * 2 / (TAIL_FREEDOM + 1), 20)
+    return np.asarray(np.maximum(np.sqrt(TAIL_FREEDOM * np.expm1(odds)), FAR))

@@ -1,0 +1,59 @@
+"""A synthetic laboratory, whose runs have dilution, offsets and drift of known size."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from outlierlab.models.normalisation import fit_normaliser
+from outlierlab.models.profile import build_profile
+from outlierlab.models.settings import Settings
+from outlierlab.models.table import Feature, Sample, Table
+
+FEATURES, SD, TECHNICAL_SD = 120, 0.3, 0.06
+LEVELS = np.random.default_rng(0).uniform(9, 16, FEATURES)
+MARKERS = [3, 4, 5]
+
+
+def run(seed, people, *, qcs=0, controls=0, blanks=0, offset=0.3, drift=0.0, dilution=0.2, labelled=True):
+    """People come first in the table, controls before patients. QC injections are spread evenly over the run."""
+    rng = np.random.default_rng(seed)
+    kinds = ["control"] * controls + ["patient"] * (people - controls) + ["qc"] * qcs + ["blank"] * blanks
+    order = np.r_[np.arange(people), np.linspace(-0.5, people - 0.5, qcs), -1 - np.arange(blanks)]
+    logs = LEVELS + rng.normal(0, offset, FEATURES) + np.outer(order / people - 0.5, rng.normal(0, drift, FEATURES))
+    logs[:people] += rng.normal(0, SD, (people, FEATURES)) + rng.normal(0, dilution, (people, 1))
+    logs[people:] += rng.normal(0, TECHNICAL_SD, (qcs + blanks, FEATURES))
+    logs[people + qcs :] -= 5
+    samples = [
+        Sample(f"r{seed}s{row:03}", sample_type=kind, batch=f"b{seed}" if labelled else None, run_order=order[row])
+        for row, kind in enumerate(kinds)
+    ]
+    return Table(samples, [Feature(f"m{column}") for column in range(FEATURES)], np.exp(logs))
+
+
+def joined(*tables):
+    samples = [sample for table in tables for sample in table.samples]
+    return Table(samples, tables[0].features, np.vstack([table.values for table in tables]))
+
+
+def cohort(runs=6, people=30, **options):
+    return joined(*(run(1000 + number, people, **options) for number in range(runs)))
+
+
+def described(table, **fields):
+    """The table with these fields set; each is a list with an entry per sample."""
+    samples = [replace(s, **{key: row[at] for key, row in fields.items()}) for at, s in enumerate(table.samples)]
+    return replace(table, samples=samples)
+
+
+def normaliser(table, **settings):
+    settings = Settings(**settings)
+    return fit_normaliser(table, build_profile(table, settings), settings)[0]
+
+
+def errors(normalised):
+    """Deviations from the true healthy levels, in the true SD."""
+    return (normalised.values - LEVELS) / SD
+
+
+def checks(report):
+    return {check.name: check for check in report.qc.checks}

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from outlierlab.models.pipeline import fit_reference, score_batch
+from outlierlab.models.settings import Settings
+from tests.models.normalisation.lab import cohort, described, run
+from tests.models.tables import field
+
+SEXES = ["female", "male"]
+
+
+def aged(table, ages, sexes=None):
+    """Ten features are eight times as high at birth, and one is six times as high in men."""
+    sexes = sexes or ["female", "male"] * (len(ages) // 2)
+    table.values[:, 10:20] *= 8 ** np.exp(-np.array(ages) / 0.5)[:, None]
+    table.values[:, 30] *= np.where((np.array(sexes) == "male") & (np.array(ages) > 13), 6, 1)
+    return described(table, age=ages, sex=sexes)
+
+
+def ages_of_a_clinic(count):
+    rng = np.random.default_rng(0)
+    return np.where(rng.random(count) < 0.06, rng.uniform(0.005, 0.1, count), rng.uniform(0.5, 60, count)).tolist()
+
+
+@pytest.fixture(scope="module", params=["mixed", "sorted by age"])
+def reference(request):
+    ages = ages_of_a_clinic(300)
+    return fit_reference(aged(cohort(15, 20), ages if request.param == "mixed" else sorted(ages)), Settings())
+
+
+def newborns(seed, count=2):
+    return aged(run(seed, count), [0.03] * count)
+
+
+def test_a_newborn_is_no_outlier_for_being_one(reference):
+    assert np.mean([field(score_batch(reference, newborns(seed)), "flag") for seed in range(20)]) <= 0.15
+    assert {"age", "sex"} <= {each.kind for each in score_batch(reference, newborns(0)).report.qc.corrections}
+
+
+def test_without_the_adjustment_newborns_are_flagged():
+    plain = fit_reference(aged(cohort(15, 20), ages_of_a_clinic(300)), Settings(corrections=["dilution", "batch"]))
+    assert np.mean([field(score_batch(plain, newborns(seed)), "flag") for seed in range(10)]) > 0.5
+
+
+def test_an_adult_with_a_newborns_values_is_flagged(reference):
+    assert field(score_batch(reference, described(newborns(1), age=[30, 30])), "flag").all()
+
+
+def test_a_man_is_compared_with_men(reference):
+    batch = aged(run(2, 20), [40] * 20)
+    z = [score_batch(reference, described(batch, sex=[sex] * 2 + ["female", "male"] * 9)).z[1][30] for sex in SEXES]
+    assert abs(z[1]) < 2.5
+    assert z[0] > 3.5
+
+
+def test_notes_say_when_age_or_sex_could_not_be_matched(reference):
+    batch = described(aged(run(3, 4), [30] * 4), age=[30, 95, None, 30], sex=["female", "male", "female", None])
+    notes = [" ".join(verdict.notes) for verdict in score_batch(reference, batch).verdicts.values()]
+    assert notes[0] == ""
+    assert "outside the reference's range" in notes[1]
+    assert "No age" in notes[2]
+    assert "No sex" in notes[3]
