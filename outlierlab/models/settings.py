@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictInt, ValidationError, model_validator
 
 from outlierlab.models.detectors import DETECTORS
-from outlierlab.models.detectors.base import Method
+from outlierlab.models.detectors.base import Detector, Method
+from outlierlab.models.detectors.neural.autoencoder import Autoencoder
 
 Scale = Literal["intensity", "log", "zscore"]
 CorrectionKind = Literal["dilution", "drift", "batch", "age", "sex"]
@@ -29,6 +30,9 @@ class Settings(BaseModel):
     scaling: Literal["reference", "all_samples"] = Field(
         default="reference", description="Whose mean and SD make the z-scores. `all_samples` is Bongaerts 2023, A.1."
     )
+    imputation: Literal["none", "autoencoder"] = Field(
+        default="none", description="What fills in a value that was not measured. `autoencoder` is Bongaerts 2023, B.1."
+    )
 
     @property
     def method(self) -> Method:
@@ -49,6 +53,10 @@ class Settings(BaseModel):
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise ValueError(f"Wrong parameters for {self.detector}: {faults}.") from None
-        if not method.available():
-            raise ValueError(f"{self.detector} needs PyTorch. Install it with: pip install 'outlierlab[neural]'")
+        imputes = self.imputation == "autoencoder"
+        if imputes and not isinstance(method, Detector):
+            raise ValueError(f"{self.detector} leaves out what was not measured. Imputation is for other detectors.")
+        if not method.available() or (imputes and not Autoencoder.available()):
+            needy = "Autoencoder imputation" if method.available() else self.detector
+            raise ValueError(f"{needy} needs PyTorch. Install it with: pip install 'outlierlab[neural]'")
         return self

@@ -57,6 +57,7 @@ class Baseline:
         variance = np.where((freedom >= MIN_SEEN) & (variance > 1e-12), variance, np.maximum(variance, usual))
         spread, noise = np.sqrt(variance), variance / np.array(sizes)
         centre, between = scatter_between(np.array(means), noise, spread)
+        between *= 1 + 1 / len(runs)  # The centre is uncertain too.
         return cls(centre, spread, between, np.array(means) - centre, noise)
 
 

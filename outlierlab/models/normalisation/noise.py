@@ -46,10 +46,12 @@ def scatter_ratios(votes: Singles, qcs: Singles, removed: Singles, usual: Single
         upheaval, unit = sum_of_squares(removed) / len(removed), variance.mean(axis=0)
         upheaval = np.maximum(upheaval - ORDINARY_UPHEAVAL * np.median(upheaval / unit) * unit, 0)
         ordered = np.sort(filled(votes), axis=0)
-        quieter = np.clip(_variance(ordered, usual), variance / MAX_GAIN**2, variance) if gain else variance
+        # Two standard errors up, so that chance alone stretches nothing.
+        quieter = _variance(ordered, usual) * (1 + 4 / len(votes) ** 0.5)
+        quieter = np.clip(quieter, variance / MAX_GAIN**2, variance) if gain else variance
         ordered[:IGNORED], ordered[-IGNORED:] = ordered[IGNORED], ordered[-IGNORED - 1]
         noisier = np.minimum(_variance(ordered, usual), variance + technical + UPHEAVAL_SHARES * upheaval)
-        variance = np.maximum(quieter, noisier)
+        variance = np.where(noisier > variance, noisier, quieter)
     return np.asarray(np.sqrt(np.maximum(variance, technical)) / usual)
 
 

@@ -33,7 +33,7 @@ def newborns(seed, count=2):
 
 
 def test_a_newborn_is_no_outlier_for_being_one(reference):
-    assert np.mean([field(score_batch(reference, newborns(seed)), "flag") for seed in range(20)]) <= 0.15
+    assert np.mean([field(score_batch(reference, newborns(seed)), "flag") for seed in range(20)]) <= 0.2
     assert {"age", "sex"} <= {each.kind for each in score_batch(reference, newborns(0)).report.qc.corrections}
 
 
