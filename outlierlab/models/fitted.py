@@ -67,4 +67,6 @@ class Fitted:
 def _array_bytes(item: object) -> int:
     if is_dataclass(item):
         return sum(_array_bytes(getattr(item, field.name)) for field in fields(item))
+    if isinstance(item, list):
+        return sum(map(_array_bytes, item))
     return item.nbytes if isinstance(item, np.ndarray) else 0

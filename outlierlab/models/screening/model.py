@@ -55,6 +55,7 @@ class Screening:
 
     focal: Focal
     folds: list[Indices]
+    fold_models: list[Focal]  # Kept where there are few folds.
     held_surprise: Singles
     held_out: Summary
     pca: BatchPca
@@ -64,10 +65,11 @@ class Screening:
         folds = split(groups, max(MIN_FOLDS, min(MAX_FOLD_ROWS // len(values), MAX_FOLD_CELLS // values.size)))
         focal = Focal.fit(values, fit_scaling)
         rows, surprise = np.empty_like(values), np.empty_like(values)
-        for fold in folds:
-            found = Focal.fit(np.delete(values, fold, axis=0), fit_scaling).examine(values[fold])
+        kept = _few_fold_models(values, folds, fit_scaling)
+        for number, fold in enumerate(folds):
+            found = (kept[number] if kept else _fit_without(values, fold, fit_scaling)).examine(values[fold])
             rows[fold], surprise[fold] = _global_rows(found, focal), found.surprise
-        return cls(focal, folds, surprise, Summary.of(surprise, values, focal), BatchPca.prepare(rows))
+        return cls(focal, folds, kept, surprise, Summary.of(surprise, values, focal), BatchPca.prepare(rows))
 
     def narrow(self, values: Singles, columns: NDArray[np.bool_]) -> Self:
         """The screen for some of the features, whose values these are.
@@ -77,7 +79,8 @@ class Screening:
         """
         focal, surprise = Focal.fit(values), self.held_surprise.compress(columns, axis=1)
         pca = BatchPca.prepare(self.pca.centred.compress(columns, axis=1) + self.pca.mean[columns])
-        return type(self)(focal, self.folds, surprise, Summary.of(surprise, values, focal), pca)
+        kept = _few_fold_models(values, self.folds, Scaling.fit)
+        return type(self)(focal, self.folds, kept, surprise, Summary.of(surprise, values, focal), pca)
 
     def score(self, values: Singles, components: int | None) -> Screened:
         """Without components, the global view is the mean surprise, and PCA only places samples on a plot."""
@@ -93,7 +96,21 @@ class Screening:
         def combine(focal: Floats, squares: Floats) -> Floats:
             return _soft_maximum(standardise(focal, held.focal), standardise(np.sqrt(squares), np.sqrt(held_global)))
 
-        return Screened(combine(held.focal, held_global), combine(batch.focal, batch_global), evidence, projection)
+        by_fold = [Summary.of(model.examine(values).surprise, values, model).focal for model in self.fold_models]
+        scores = combine(np.mean(by_fold or [batch.focal], axis=0), batch_global)
+        return Screened(combine(held.focal, held_global), scores, evidence, projection)
+
+
+def _fit_without(values: Singles, fold: Indices, fit_scaling: FitScaling) -> Focal:
+    return Focal.fit(np.delete(values, fold, axis=0), fit_scaling)
+
+
+def _few_fold_models(values: Singles, folds: list[Indices], fit_scaling: FitScaling) -> list[Focal]:
+    """With only a few batches to leave out, a fold's model errs much more than the whole reference's.
+
+    A batch is then scored by the folds' models too, or the threshold would be too high for it.
+    """
+    return [_fit_without(values, fold, fit_scaling) for fold in folds] if len(folds) < MIN_FOLDS else []
 
 
 def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
