@@ -77,8 +77,9 @@ def day(moment: datetime, zone: str) -> str:
 def standing_out(top_features: Sequence[TopFeature]) -> list[TopFeature]:
     """The first few drivers that are far from the reference. Every sample has drivers, however ordinary it is."""
     far = [top for top in top_features if abs(top.z) >= STANDS_OUT]
-    # Further down the list, one in hundreds of features is that far out by chance.
-    return [top for top in far if top in top_features[:NAMED]] or far[:NAMED]
+    # One in hundreds of features is that far out by chance, so it is not named beside far stronger evidence.
+    leading = [top for top in far if top in top_features[:NAMED]] or far[:NAMED]
+    return [top for top in leading if abs(top.z) >= abs(leading[0].z) / 3]
 
 
 def sentence(verdict: Verdict) -> str:

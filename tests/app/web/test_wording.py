@@ -46,6 +46,7 @@ def test_a_date_without_a_time_stays_on_its_day():
     [
         (True, [9, -4, 5, 6], "chiefly by high m0, low m1 and high m2."),
         (True, [9, 1, 1, 3.2], "chiefly by high m0."),
+        (True, [16, 4.5], "chiefly by high m0."),
         (True, [2, 1, 1, -3.2], "chiefly by low m3."),
         (True, [2, 1], "more than by any one metabolite."),
         (False, [4], "enough to be flagged."),

@@ -12,9 +12,9 @@ const MOST_NAMES = 8;
 const NAME_OFFSETS = [[16, -9], [16, 4], [-16, -9], [-16, 4], [20, 17], [-20, 17], [20, -22]];
 
 const line = (colour, more) => ({ showLine: true, borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 0, pointStyle: "line", ...more });
-const dots = (colour, more) => ({ borderColor: "#fff", backgroundColor: colour, borderWidth: 0.5, pointRadius: 3.5, pointHoverRadius: 6, ...more });
+const dots = (colour, more) => ({ borderColor: colour, backgroundColor: colour, borderWidth: 0, pointRadius: 3.2, pointHoverRadius: 6, ...more });
 const LOOKS = {
-  flagged: dots(FLAG, { pointStyle: "triangle", pointRadius: 7, pointHoverRadius: 9 }),
+  flagged: dots(FLAG, { pointStyle: "triangle", pointRadius: 6.5, pointHoverRadius: 9 }),
   plain: dots(ACCENT),
   reference: dots(FAINT, { pointStyle: "rect", pointRadius: 3.2 }),
   ring: dots("#0000", { borderColor: INK, borderWidth: 1.2, pointRadius: 11, pointHoverRadius: 11 }),
