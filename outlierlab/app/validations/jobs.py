@@ -18,6 +18,7 @@ from outlierlab.app.validations.running import run_stored_validation, stored_pat
 from outlierlab.app.validations.tables import Validation
 from outlierlab.models.errors import InputError
 from outlierlab.models.validation.findings import PValues
+from outlierlab.models.validation.plan import OverlapError
 from outlierlab.models.validation.report import Progress, ValidationReport
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ def validation_job(validation_id: str) -> None:
             _run(validation_id)
     except OperationalError:
         raise  # The job is tried again when the database is back.
+    except OverlapError:  # An id was corrected while the validation waited.
+        _fail(validation_id, "A patient is in the reference too. Start the validation again to see who.")
     except InputError as error:
         _fail(validation_id, str(error))
     except Exception:

@@ -22,6 +22,10 @@ MIXED_WARNING = (
 Run = str | int | None  # A batch label, or the number of a table that is one batch.
 
 
+class OverlapError(InputError):
+    """A patient is in the reference. The message names them, so it must not be stored."""
+
+
 @dataclass(frozen=True)
 class Confirmed:
     """A table under the reference's feature names. Its other samples are scored along, and not counted."""
@@ -85,7 +89,7 @@ def split_reference(
     normal = [first_injections[sample_id] for sample_id in sorted(first_injections)]
     both = first_injections.keys() & {sample.sample_id for sample in patients}
     if both := both or set(map(_person, normal)) & set(map(_person, patients)):
-        raise InputError(
+        raise OverlapError(
             f'"{min(both)}" is in the reference and among the confirmed patients. '
             "Remove it from the reference or, if these are two people, give them different ids."
         )
