@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from outlierlab.app.results.schemas import ResultView
 from outlierlab.app.web import wording
-from outlierlab.models.outcome import BatchQc, BatchReport
+from outlierlab.models.outcome import BatchQc, BatchReport, Unit
 from outlierlab.models.validation.report import DetectorReport, PointName
 
 RIVALS = 4
@@ -29,7 +29,7 @@ class Series(TypedDict):
 
 class Axis(TypedDict):
     title: str
-    kind: NotRequired[Literal["score", "share", "time"]]
+    kind: NotRequired[Literal["score", "time"] | Unit]
     labels: NotRequired[list[str]]
     least: NotRequired[float]
     most: NotRequired[float]
@@ -119,12 +119,9 @@ def qc_trends(batches: Sequence[tuple[str, str, BatchQc]]) -> dict[str, Chart]:
     charts: dict[str, Chart] = {}
     for place, (id, title, qc) in enumerate(batches):
         for check in qc.checks:
-            y = Axis(title={"share": "", "sd": "SD", "count": "Count"}[check.unit], least=0)
-            if check.unit == "share":
-                y["kind"] = "share"
             empty = Chart(
                 x=Axis(title="", labels=[title for _, title, _ in batches]),
-                y=y,
+                y=Axis(title="SD" if check.unit == "sd" else "", kind=check.unit, least=0),
                 series=[series("", look, []) for look in ("flagged", "line", "limit")],
             )
             failed, line, limit = (one["points"] for one in charts.setdefault(check.label, empty)["series"])

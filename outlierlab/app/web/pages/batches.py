@@ -36,6 +36,7 @@ def batch(_: Viewer, request: Request, session: Database, id: str, page: PageNum
         name=name_batches(session, [id])[id],
         layout=row.upload.layout,
         ranked=ranked,
+        common_notes=[note for first in ranked[:1] for note in first.notes if all(note in r.notes for r in ranked)],
         leaf=Leaf.of(ranked, page),
         # One that replaces an earlier result is a correction, which is not released in passing.
         unflagged=[

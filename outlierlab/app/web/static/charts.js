@@ -52,6 +52,7 @@ function scaleOf(axis, values) {
   };
   if (axis.kind === "share") scale.ticks.format = { style: "percent", minimumFractionDigits: 0, maximumFractionDigits: 1 };
   if (axis.kind === "share" && high > 0.85) scale.max = Math.max(high, 1);
+  if (axis.kind === "count") scale.ticks.precision = 0;
   if (axis.kind === "score") {
     Object.assign(scale, { min: Math.min(low, 0) - 0.25, max: high + 0.4, afterBuildTicks: tickAt(SCORE_TICKS.map(compress)) });
     scale.ticks = { callback: (value) => Math.round(3 * Math.sinh(value)).toLocaleString("en") };

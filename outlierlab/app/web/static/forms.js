@@ -9,7 +9,7 @@
  * field is left out. A multipart form sends nested values as JSON text.
  */
 
-const UNREACHABLE = "The service did not answer. Check the connection and try again.";
+const UNREACHABLE = "No answer came. Check the connection, choose any file again if it has changed, and try again.";
 const SIGNED_OUT = "Your sign-in has ended. Reload the page to sign in again.";
 
 function valueOf(field) {
