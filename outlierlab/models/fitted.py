@@ -37,7 +37,8 @@ class Fitted:
     ) -> Self:
         method, retraining = settings.method, None
         if isinstance(method, Detector):
-            retraining = Retraining(method, settings.components, values, groups, fit_scaling=fit_scaling)
+            impute = settings.imputation == "autoencoder"
+            retraining = Retraining(method, settings.components, values, groups, fit_scaling=fit_scaling, impute=impute)
         return cls(settings, values, groups, screening, retraining)
 
     @property

@@ -17,7 +17,6 @@ from outlierlab.models.screening.model import Screening
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Floats, Indices, Singles, Table
 
-MAX_VALUE = 1e15  # Its square still fits in single precision.
 PROFILE_BYTES_PER_FEATURE = 400
 
 
@@ -80,8 +79,10 @@ def fit_reference(table: Table, settings: Settings) -> Reference:
 
 
 def change_detector(reference: Reference, settings: Settings) -> Reference:
-    """The reference with the detector, parameters and components of these settings, without fitting it again."""
-    changed = reference.settings.model_copy(update=settings.model_dump(include={"detector", "params", "pca"}))
+    """The reference with the detector that these settings describe, without fitting it again."""
+    changed = reference.settings.model_copy(
+        update=settings.model_dump(include={"detector", "params", "pca", "imputation"})
+    )
     return replace(reference, fitted=reference.fitted.with_settings(changed))
 
 
@@ -137,10 +138,7 @@ def score_batch(reference: Reference, batch: Table) -> ScoredBatch:
 def _in_fixed_order(table: Table, normalised: Normalised, columns: Indices) -> tuple[Indices, Singles]:
     """Rows by sample id and columns by name, so that the order of a file changes nothing."""
     order = np.argsort([table.samples[row].sample_id for row in normalised.rows], kind="stable")
-    values = np.empty(normalised.values.shape, dtype=np.float32)
-    np.clip(normalised.values, -MAX_VALUE, MAX_VALUE, out=values)
-    values[normalised.values == -np.inf] = -np.inf
-    return np.array(normalised.rows, dtype=np.intp)[order], values[order].take(columns, axis=1)
+    return np.array(normalised.rows, dtype=np.intp)[order], normalised.values[order].take(columns, axis=1)
 
 
 def _points(coordinates: Floats) -> list[tuple[float, float]]:
