@@ -58,7 +58,8 @@ def _token(text: str, column: SQLColumnExpression[Any] | str, system: str | None
         return false()
     if asked and asked[0] and not code:
         return true()
-    return (literal(column) if isinstance(column, str) else column) == code
+    same: Condition = literal(code) == column
+    return same
 
 
 def _patient(_: str, text: str) -> Condition:
