@@ -33,8 +33,8 @@ def scatter_ratios(votes: Singles, qcs: Singles, removed: Singles, usual: Single
     """The run's scatter over the usual one, or None if the run is too small to show it.
 
     Patients who share a disease widen one side too. So a side is widened only as far as something else bears out: the
-    QC injections, or an exceptional upheaval, the mean square of the drift and offset that were `removed`. With `gain`, a
-    side that is quieter than usual is stretched.
+    QC injections, or an exceptional upheaval, the mean square of the drift and offset that were `removed`. With
+    `gain`, a side that is quieter than usual is stretched.
     """
     if len(qcs) < MIN_QCS and len(votes) < MIN_SAMPLES:
         return None

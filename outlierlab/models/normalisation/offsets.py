@@ -120,8 +120,8 @@ def _shared_variance(votes: Singles, middle: Singles, expected: Singles, varianc
     within = ((near**2).sum(axis=0) - seen * mean**2) / np.where(seen > 1, seen - 1, np.nan) / spread**2
     unrest = max(float(np.nanmean(within)), 1) if (seen > 1).any() else 1
     noise = unrest * spread**2 / np.maximum(seen, 1) + variance
-    shape = variance + UNFORESEEN * usual_shape(spread)
-    return np.asarray(excess((middle + mean - expected) ** 2, noise, shape) * shape)
+    shape = np.add(variance, UNFORESEEN * usual_shape(spread), dtype=np.float32)
+    return np.asarray(excess((middle + mean - expected) ** 2, noise.astype(np.float32), shape) * shape)
 
 
 def _reach(support: Singles, rising: Mask) -> Singles:
