@@ -13,6 +13,7 @@ from outlierlab.models.table import Singles
 WINDOW = 2.5  # In SD: the values this near to a group's centre belong to it.
 WILD = 2  # A sample this many times as far from the reference as its batch mates has no say.
 MIN_CONTROLS, CONTROLS_ALONE = 2, 8
+LARGE_RUN = 40  # Of so many patients, most are taken not to have the same disease.
 MIN_DETECTED = 2 / 3
 # The log odds against each further unrelated patient having the same raised marker. Few diseases only lower one.
 RISE_COST, FALL_COST = 0.6, 1.0
@@ -55,8 +56,11 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
         return np.asarray(np.minimum(centre**2, (centre - expected) ** 2))
 
     # Of two groups, the healthy one is the nearer to the reference, or in doubt the lower: most markers accumulate.
-    margin = np.where(high - third < third - low, 0, 4 * scale)
-    centre = np.where(high - low > FAR * spread, np.where(cost(high) + margin < cost(low), high, low), middle)
+    mostly_high = high - third < third - low
+    take_high = cost(high) + np.where(mostly_high, 0, 4 * scale) < cost(low)
+    if prior and len(votes) >= LARGE_RUN:
+        take_high |= mostly_high & (np.abs(high - expected) < np.abs(low - expected))
+    centre = np.where(high - low > FAR * spread, np.where(take_high, high, low), middle)
     vouched = np.zeros(len(spread), dtype=bool)
     if controls.sum() >= MIN_CONTROLS:
         healthy = medians(people.values[controls])

@@ -9,6 +9,7 @@ import numpy as np
 from outlierlab.models.normalisation.assay import Assay
 from outlierlab.models.normalisation.correction import Corrected
 from outlierlab.models.normalisation.estimates import FAR, excess, medians, typical
+from outlierlab.models.normalisation.offsets import LARGE_RUN
 from outlierlab.models.normalisation.pools import MEDIAN_VARIANCE
 from outlierlab.models.outcome import DriftPoint, QcCheck, Unit
 from outlierlab.models.settings import Scale
@@ -22,7 +23,6 @@ MAX_IN_BLANKS, BLANK_MARGIN = 0.5, 0.2
 MAX_SHIFT = 3
 MIN_FOR_SHIFT = 3  # Fewer may be ill in the same way.
 MAX_UNCERTAINTY = 0.75  # A deviation must then be a quarter larger to be flagged.
-BEYOND_ONE_DISEASE = 40  # So many patients in one run never all have the same.
 MARGIN = 1.5  # Over what the reference's runs reached.
 MAX_POINTS, PER_POINT = 20, 5
 
@@ -65,7 +65,7 @@ def check_runs(
         QcCheck.of("shift", "Shift of the whole batch from the reference", shift, "max", limits.shift, "sd"),
     ]
     if "batch" in assay.allowed:
-        rises = sum(run.rises.sum() for run in runs if run.voters.sum() < BEYOND_ONE_DISEASE)
+        rises = sum(run.rises.sum() for run in runs if run.voters.sum() < LARGE_RUN)
         label = "Batch effect left unknown for lack of samples, controls or QC injections"
         uncertainty = worst([run.uncertainty for run in runs])
         checks.append(QcCheck.of("uncertainty", label, uncertainty, "max", MAX_UNCERTAINTY, "sd"))
