@@ -1,7 +1,7 @@
 """False flags and recall on real raw batches, each scored against the others; or, with --speed, CPU time.
 
-python benchmarks/normalisation.py DATA_FOLDER [--seed N]
-python benchmarks/normalisation.py --speed
+python -m benchmarks.normalisation DATA_FOLDER [--seed N]
+python -m benchmarks.normalisation --speed
 """
 
 import argparse
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.markdown import print_table
 from outlierlab.models.normalisation import fit_normaliser
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.profile import build_profile
@@ -45,7 +46,7 @@ def cohorts(folder):
     amide, udn = (pd.read_csv(folder / f"raw/{name}.csv.gz", index_col=0) for name in ("amide", "udn"))
     yield "amide", as_table(amide)
     yield "amide, no QC", as_table(amide[amide.sample_type != "qc"])
-    udn = udn[udn.batch.str.startswith("BG")]
+    udn = udn[udn.batch.str.startswith("BG")]  # The batches of reference samples.
     yield "udn", as_table(udn)
     yield "udn, no QC", as_table(udn[udn.sample_type != "qc"])
 
@@ -67,7 +68,7 @@ def draw_batch(run, size, share, shared, rng):
 
 
 def accuracy(folder, seed):
-    print("| Data | Batch | AUC | Recall | False flags | Held |\n|---|---|---|---|---|---|")
+    lines = []
     for name, table in cohorts(folder):
         rng, labels = np.random.default_rng(seed), np.array([sample.batch for sample in table.samples])
         results, held = defaultdict(list), defaultdict(list)
@@ -83,7 +84,8 @@ def accuracy(folder, seed):
         for case, rows in results.items():
             ill, score, flag = map(np.array, zip(*rows, strict=True))
             figures = roc_auc_score(ill, score), flag[ill].mean(), flag[~ill].mean(), np.mean(held[case])
-            print(f"| {name} | {case} | " + " | ".join(f"{figure:.2f}" for figure in figures) + " |", flush=True)
+            lines.append([name, case, *figures])
+    print_table("Raw batches", ["Data", "Batch", "AUC", "Recall", "False flags", "Held"], lines)
 
 
 def simulate(samples, features, runs, scale):
@@ -104,7 +106,7 @@ def cpu_time(work, *arguments):
 
 
 def speed():
-    print("| Reference | Runs | Scale | Fit | Peak memory / table | Batch of 48 |\n|---|---|---|---|---|---|")
+    lines = []
     for samples, features, runs in [(123, 6362, 3), (2000, 10000, 40), (2000, 10000, 1)]:
         for scale in ("intensity", "zscore"):
             table, settings = simulate(samples, features, runs, scale), Settings(scale=scale)
@@ -115,7 +117,8 @@ def speed():
             tracemalloc.stop()
             batch = simulate(48, features, 1, scale)
             apply = min(cpu_time(normaliser.apply, batch)[1] for _ in range(5))
-            print(f"| {samples} x {features} | {runs} | {scale} | {fit:.2f} s | {peak:.1f} | {1000 * apply:.0f} ms |")
+            lines.append([f"{samples} x {features}", str(runs), scale, fit, peak, f"{1000 * apply:.0f}"])
+    print_table("CPU time", ["Reference", "Runs", "Scale", "Fit, s", "Peak memory / table", "48 samples, ms"], lines)
 
 
 if __name__ == "__main__":

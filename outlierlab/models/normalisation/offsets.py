@@ -58,8 +58,8 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
     # Of two groups, the healthy one is the nearer to the reference, or in doubt the lower: most markers accumulate.
     mostly_high = high - third < third - low
     take_high = cost(high) + np.where(mostly_high, 0, 4 * scale) < cost(low)
-    if prior and len(votes) >= LARGE_RUN:
-        take_high |= mostly_high & (np.abs(high - expected) < np.abs(low - expected))
+    if len(votes) >= LARGE_RUN:
+        take_high |= mostly_high  # A lower group at the reference's level still vetoes this, as dissent.
     centre = np.where(high - low > FAR * spread, np.where(take_high, high, low), middle)
     vouched = np.zeros(len(spread), dtype=bool)
     if controls.sum() >= MIN_CONTROLS:

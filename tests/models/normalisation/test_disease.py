@@ -50,6 +50,7 @@ def assert_found(scored, ill):
         (10, range(8)),
         (40, range(0, 40, 2)),
         (40, range(20)),
+        (60, range(45)),
         (80, range(30, 45)),
     ],
     ids=str,
