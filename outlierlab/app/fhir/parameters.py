@@ -58,8 +58,7 @@ def _token(text: str, column: SQLColumnExpression[Any] | str, system: str | None
         return false()
     if asked and asked[0] and not code:
         return true()
-    same: Condition = literal(code) == column
-    return same
+    return literal(code) == column
 
 
 def _patient(_: str, text: str) -> Condition:
@@ -82,7 +81,7 @@ def _code(kind: str, text: str) -> Condition:
     return or_(matches(lab.test) & ~in_cohorts(*lab.test_by_cohort), *own)
 
 
-def _date(column: Any, _: str, text: str) -> Condition:
+def _date(column: SQLColumnExpression[Any], _: str, text: str) -> Condition:
     """A value stands for the whole span of its precision: 2027-01 is all of January."""
     start, end = _span(found := DATE.fullmatch(text))
     inside = and_(column >= start, column < end)
