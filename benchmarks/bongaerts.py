@@ -21,11 +21,10 @@ from outlierlab.models.detectors import DETECTORS
 FOLDS = 17  # Four controls each, as in the paper.
 NEURAL_FOLDS = 4
 COMPONENTS = (10, 30, 60)
-# Each detector's parameters, and its AUC and balanced accuracy in figure 2. The classical ones have the Miller column
-# of table A2, and the networks their defaults.
+# Each detector's parameters in the Miller column of table A2, and its AUC and balanced accuracy in figure 2.
 PAPER = [
     ("rgraph", {"gamma": 100, "n_nonzero_frac": 0.25, "steps": 25}, 1.00, 0.99),
-    ("ann", {}, 0.94, 0.87),
+    ("ann", {"bias": False, "epochs": 2000, "noise": "subspace", "std": 1, "activation": "tanh"}, 0.94, 0.87),
     ("top_z", {}, 0.91, 0.86),
     ("pca_reconstruction", {"n_components": 25}, 0.90, 0.86),
     ("autoencoder", {}, 0.90, 0.85),
@@ -37,11 +36,11 @@ PAPER = [
     ("knn", {"n_neighbors_frac": 0.05, "method": "mean"}, 0.86, 0.81),
     ("ocsvm", {"kernel": "rbf"}, 0.86, np.nan),
     ("lunar", {}, 0.86, 0.81),
-    ("deep_svdd", {}, 0.84, 0.80),
+    ("deep_svdd", {"epochs": 1000, "activation": "tanh"}, 0.84, 0.80),
     ("feature_bagging", {}, 0.84, 0.79),
     ("sos", {"perplexity_frac": 0.25}, 0.82, 0.76),
     ("cof", {}, 0.79, 0.75),
-    ("anogan", {}, 0.77, 0.73),
+    ("anogan", {"epochs": 100, "latent_dim": 3}, 0.77, 0.73),
     ("sod", {"n_neighbors_frac": 0.05}, 0.76, 0.73),
     ("ecod", {}, 0.71, 0.70),
     ("copod", {}, 0.70, 0.69),
@@ -49,12 +48,12 @@ PAPER = [
     ("lmdd", {}, 0.68, 0.72),
     ("loda", {"n_bins": 10, "n_random_cuts": 500}, 0.68, 0.67),
     ("hbos", {"alpha": 0.1, "n_bins": 50}, 0.65, 0.65),
-    ("alocc", {"score": "direct"}, 0.58, 0.75),
+    ("alocc", {"score": "direct", "epochs": 5000}, 0.58, 0.75),
     ("mo_gaal", {}, 0.56, 0.60),
-    ("alad", {}, 0.54, 0.56),
-    ("oc_cnn", {}, 0.52, 0.56),
+    ("alad", {"epochs": 10_000, "latent_dim": 3}, 0.54, 0.56),
+    ("oc_cnn", {"bias": True, "epochs": 15_000, "noise": "normal", "sigma": 1}, 0.52, 0.56),
     ("loci", {"alpha": 0.5, "k": 1}, 0.51, 0.75),
-    ("alocc", {"score": "reconstructed"}, 0.50, 0.59),
+    ("alocc", {"score": "reconstructed", "epochs": 500}, 0.50, 0.59),
     ("dbscan", {}, np.nan, np.nan),
 ]
 
