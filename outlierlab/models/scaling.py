@@ -49,8 +49,9 @@ class Scaling:
         spread = np.sqrt(np.maximum(squares, 0) / np.maximum(count - 1, 1))
         varies = spread > 0
         typical = np.median(spread[varies]) if varies.any() else np.float32(1)
-        # The spread of a feature that is mostly undetected says little, so it borrows that of the others.
-        spread = np.where(varies & (rate >= 0.5), spread, np.maximum(spread, typical))
+        # A feature that is mostly undetected can have almost no spread. A higher bound would add false flags where
+        # the lab made its z-scores from this very reference, whose values are then tamer than any new sample's.
+        spread = np.where(varies, np.maximum(spread, (rate < 0.5) * typical / 3), typical)
         return cls(np.where(measured.any(axis=0), median + shift, np.nan), spread, floor, rate)
 
     @classmethod

@@ -180,6 +180,14 @@ def test_losing_a_features_close_partner_adds_no_false_flags():
     assert 0.025 < np.mean([false_flags(seed) for seed in range(8)]) < 0.075
 
 
+def test_folds_leave_no_mark_on_a_wide_table():
+    noise = np.random.default_rng(0).standard_normal((200, 16_000))
+    scored = score(noise[:100], noise[100:])
+    spreads = np.std(scored.report.reference_positions), field(scored, "position").std()
+    assert spreads[0] < 2 * spreads[1]
+    assert abs(np.median(field(scored, "score"))) < 0.6
+
+
 def test_the_report_says_what_was_used(reference):
     used = score_batch(reference, table(NEW[:2])).report.settings
     assert (used.pca, used.scale, reference.settings.pca) == (60, "zscore", "auto")

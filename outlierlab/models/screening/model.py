@@ -1,6 +1,6 @@
 """The two views, fitted on the reference and on each of its folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from outlierlab.models.table import Floats, Indices, Singles
 
 # Rows and cells fitted over all folds. A small reference gets a fold for each sample; a large one has samples to spare.
 MAX_FOLD_ROWS = 5000
-MAX_FOLD_CELLS = 8_000_000
+MAX_FOLD_CELLS = 24_000_000
 MIN_FOLDS = 5
 TOP = 3
 MILD_SURPRISE = 3
@@ -67,8 +67,11 @@ class Screening:
         rows, surprise = np.empty_like(values), np.empty_like(values)
         kept = _few_fold_models(values, folds, fit_scaling)
         for number, fold in enumerate(folds):
-            found = (kept[number] if kept else _fit_without(values, fold, fit_scaling)).examine(values[fold])
-            rows[fold], surprise[fold] = _global_rows(found, focal), found.surprise
+            model = kept[number] if kept else _fit_without(values, fold, fit_scaling)
+            surprise[fold] = model.examine(values[fold]).surprise
+            # The global view takes each fold's mean itself. A centre per fold would make the folds clusters.
+            rows[fold] = _global_rows(replace(model.scaling, centre=focal.scaling.centre).z(values[fold]), focal)
+            del model  # Frees its memory for the next fit.
         return cls(focal, folds, kept, surprise, Summary.of(surprise, values, focal), BatchPca.prepare(rows))
 
     def narrow(self, values: Singles, columns: NDArray[np.bool_]) -> Self:
@@ -86,7 +89,7 @@ class Screening:
         """Without components, the global view is the mean surprise, and PCA only places samples on a plot."""
         evidence = self.focal.examine(values)
         held, batch = self.held_out, Summary.of(evidence.surprise, values, self.focal)
-        projection = self.pca.project(_global_rows(evidence, self.focal), components or 2)
+        projection = self.pca.project(_global_rows(evidence.z, self.focal), components or 2)
         if components is None:
             held_global, batch_global = held.mean_surprise, batch.mean_surprise
         else:
@@ -118,5 +121,5 @@ def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
     return np.asarray(2 * np.logaddexp(focal / 2 + np.log(1 - GLOBAL_WEIGHT), overall / 2 + np.log(GLOBAL_WEIGHT)))
 
 
-def _global_rows(evidence: Evidence, focal: Focal) -> Singles:
-    return truncate(evidence.z) * np.sqrt(focal.tails.weights)
+def _global_rows(z: Singles, focal: Focal) -> Singles:
+    return truncate(z) * np.sqrt(focal.tails.weights)
