@@ -21,9 +21,7 @@ def give_tour(server: uvicorn.Server, key: str) -> None:
     print(f"\nSynthetic data: {len(flagged)} of the newest batch's {len(results)} samples are flagged.\n")
     for result in flagged:
         features = ", ".join(f"{top.feature} {top.z:+.1f}" for top in standing_out(result.top_features))
-        print(
-            f"  {result.sample_id}  score {result.score:5.1f}  p {p_value(result.p_value):>7}  {features or 'the overall pattern'}"
-        )
+        print(f"  {result.sample_id}  score {result.score:5.1f}  p {p_value(result.p_value):>7}  {features}")
     patient = (flagged or results)[0].patient_id
     print(f"\nOne patient's results:\n\n  curl -H 'Authorization: {authorization}' {url}/v1/patients/{patient}/results")
     print(f"\nOpen the web page, signed in:\n\n  {url}/demo?key={key}")
