@@ -301,3 +301,11 @@ def test_a_new_key_signs_in_with_its_role_and_out_again(page, lab, complaints):
     press(page, "Sign in")
     expect(page.get_by_role("heading", name="Batches")).to_be_visible()
     expect(page.get_by_label("Main").get_by_role("link")).to_have_text(["Worklist", "Batches", "Cohorts", "Validation"])
+
+
+def test_the_lists_are_accessible(page, lab):
+    name = lab.cohort()
+    sample = lab.batch(name, batch_with_a_patient())["results"][0]["sample_id"]
+    for address in ("/batches", "/cohorts", f"/cohorts/{name}/samples", "/validations", f"/search?q={sample}"):
+        page.goto(address)
+        check(page)
