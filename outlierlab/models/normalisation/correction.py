@@ -81,8 +81,8 @@ class Corrected:
         # A reference without batch labels may mix many runs, and every single run would look quiet beside it.
         gain = len(assay.baseline.offsets) > 1
         ratios = noise.scatter_ratios(values[self.voters], self.qcs.values, self.removed, assay.scatter, gain=gain)
-        if ratios is not None:
-            noise.even_out(values, ratios, self.removed, assay.scatter)
+        noise.even_out(values, ratios, self.removed, assay.scatter)
+        if self.voters.sum() >= noise.MIN_SAMPLES or len(self.qcs) >= noise.MIN_QCS:
             self.lost |= (ratios[0] > ERRATIC) & (assay.rates > 0.5)
             self._record("batch", "Each feature's scatter in this run, brought to that in the reference.")
 

@@ -12,8 +12,8 @@ from outlierlab.models.table import Singles
 
 MIN_SAMPLES = 20
 MIN_QCS = 3
-PRIOR = 10  # In samples: the say of the reference in a run's scatter.
-MAX_GAIN = 2
+PRIOR = 5  # In samples: the say of the reference in a run's scatter.
+MAX_GAIN = 3
 IGNORED = 2  # So many of the farthest values on each side never count as scatter.
 ORDINARY_UPHEAVAL = 3  # Times the typical feature's.
 UPHEAVAL_SHARES = np.array([[1], [0.1]], dtype=np.float32)  # The most of it that may turn into variance on each side.
@@ -29,26 +29,27 @@ def usual_scatter(runs: Sequence[Singles], spread: Singles) -> Singles:
     return np.asarray(np.exp(np.average(logs, axis=0, weights=[len(run) for run in runs]) / 2), dtype=np.float32)
 
 
-def scatter_ratios(votes: Singles, qcs: Singles, removed: Singles, usual: Singles, *, gain: bool) -> Singles | None:
-    """The run's scatter over the usual one, or None if the run is too small to show it.
+def scatter_ratios(votes: Singles, qcs: Singles, removed: Singles, usual: Singles, *, gain: bool) -> Singles:
+    """The run's scatter over the usual one.
 
     Patients who share a disease widen one side too. So a side is widened only as far as something else bears out: the
     QC injections, or an exceptional upheaval, the mean square of the drift and offset that were `removed`. With
     `gain`, a side that is quieter than usual is stretched.
     """
-    if len(qcs) < MIN_QCS and len(votes) < MIN_SAMPLES:
-        return None
     variance, technical = usual**2, np.zeros_like(usual)
     if len(qcs) >= MIN_QCS:
         squares, sizes = _sides(filled(qcs - medians(qcs)))
         technical = squares / (sizes + 1)
-    if len(votes) >= MIN_SAMPLES:
-        upheaval, unit = sum_of_squares(removed) / len(removed), variance.mean(axis=0)
-        upheaval = np.maximum(upheaval - ORDINARY_UPHEAVAL * np.median(upheaval / unit) * unit, 0)
+    upheaval, unit = sum_of_squares(removed) / len(removed), variance.mean(axis=0)
+    upheaval = np.maximum(upheaval - ORDINARY_UPHEAVAL * np.median(upheaval / unit) * unit, 0)
+    if len(votes) < MIN_SAMPLES:
+        variance = variance + UPHEAVAL_SHARES * upheaval / 2  # Too few to measure it: halfway to the most.
+    else:
         ordered = np.sort(filled(votes), axis=0)
-        # Two standard errors up, so that chance alone stretches nothing.
-        quieter = _variance(ordered, usual) * (1 + 4 / len(votes) ** 0.5)
-        quieter = np.clip(quieter, variance / MAX_GAIN**2, variance) if gain else variance
+        whole = _variance(ordered, usual)
+        # By two standard errors, so that chance alone stretches nothing.
+        is_quieter = gain & (whole * (1 + 4 / len(votes) ** 0.5) < variance)
+        quieter = np.where(is_quieter, np.maximum(whole, variance / MAX_GAIN**2), variance)
         ordered[:IGNORED], ordered[-IGNORED:] = ordered[IGNORED], ordered[-IGNORED - 1]
         noisier = np.minimum(_variance(ordered, usual), variance + technical + UPHEAVAL_SHARES * upheaval)
         variance = np.where(noisier > variance, noisier, quieter)

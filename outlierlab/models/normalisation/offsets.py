@@ -5,15 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from outlierlab.models.normalisation.baseline import Baseline, usual_shape
-from outlierlab.models.normalisation.estimates import FAR, Mask, counts, excess, filled, medians, typical
+from outlierlab.models.normalisation.estimates import (
+    FAR,
+    MIN_FEATURES,
+    Mask,
+    counts,
+    excess,
+    filled,
+    medians,
+    sum_of_squares,
+    typical,
+)
 from outlierlab.models.normalisation.injections import Injections
 from outlierlab.models.quantiles import column_quantiles
-from outlierlab.models.table import Singles
+from outlierlab.models.table import Floats, Singles
 
 WINDOW = 2.5  # In SD: the values this near to a group's centre belong to it.
 WILD = 2  # A sample this many times as far from the reference as its batch mates has no say.
 MIN_CONTROLS, CONTROLS_ALONE = 2, 8
 LARGE_RUN = 40  # Of so many patients, most are taken not to have the same disease.
+UNMOVED, MIN_UNMOVED = 2 / 3, 0.05  # A ratio of squared distances, and a share of the patients.
 MIN_DETECTED = 2 / 3
 # The log odds against each further unrelated patient having the same raised marker. Few diseases only lower one.
 RISE_COST, FALL_COST = 0.6, 1.0
@@ -80,6 +91,8 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
     moved = centre - expected
     dissenting = counts(~inside & (np.abs(votes - expected) < WINDOW * spread)) + (moved > 0) * (len(votes) - seen)
     support = np.maximum(agreeing - DISSENT * dissenting, 0) / (DISSENT if prior else 1)
+    if len(baseline.offsets) == 1 and all(s.batch is None and s.run_order is None for s in people.samples):
+        support *= 0  # Nothing says that the file is one run, or that runs differ.
     credible = vouched | (moved**2 < FAR**2 * chance + _reach(support, moved > 0) ** 2 * scale)
     inside &= credible & (seen >= MIN_DETECTED * len(votes))
     far = inside.any(axis=0) & (moved**2 > FAR**2 * (scale + chance))
@@ -111,7 +124,30 @@ def _choose_voters(people: Injections, expected: Singles, spread: Singles) -> tu
     usual = float(np.sort(distances)[(len(distances) - 1) // 2])
     voters = people.are_first & (distances <= WILD * max(usual, 0.67))
     controls = voters & people.are_controls
-    return controls if controls.sum() >= CONTROLS_ALONE else voters, controls
+    if controls.sum() >= CONTROLS_ALONE:
+        return controls, controls
+    unmoved = voters.copy()
+    unmoved[voters] = _unmoved(people.values[voters] - expected, people.order[voters], spread)
+    return unmoved if unmoved.any() else voters, controls
+
+
+def _unmoved(votes: Singles, order: Floats, spread: Singles) -> Mask:
+    """The samples whose whole profile is clearly nearer to the reference than to their batch mates.
+
+    A run's offsets are in all its samples. What these lack is therefore a disease of many features in the others.
+    """
+    if len(spread) < MIN_FEATURES or len(votes) < 3:
+        return np.zeros(len(votes), dtype=bool)
+    to_reference, to_batch = (
+        sum_of_squares(filled(np.clip(gaps / spread, -FAR, FAR)).T) for gaps in (votes, votes - medians(votes))
+    )
+    unmoved = to_reference < UNMOVED * to_batch
+    # Drift can carry one end of a run back to the reference.
+    places = np.flatnonzero(unmoved) / len(votes)
+    at_an_end = (
+        not np.isnan(order).any() and len(votes) >= LARGE_RUN and ((places < 0.25).all() or (places > 0.75).all())
+    )
+    return np.asarray(unmoved & (unmoved.mean() >= MIN_UNMOVED) & (not at_an_end))
 
 
 def _shared_variance(votes: Singles, middle: Singles, expected: Singles, variance: Singles, spread: Singles) -> Singles:

@@ -77,6 +77,15 @@ def test_when_all_are_ill_and_nothing_can_show_it_the_batch_is_held(reference, p
     assert score_batch(reference, batch_with(3, people, range(people))).report.held_reason
 
 
+@pytest.mark.parametrize("ill", [range(0, 20, 2), range(3, 20)], ids=str)
+def test_a_shared_disease_of_many_features_is_no_batch_effect(reference, ill):
+    batch = batch_with(9, 20, [], offset=0.05)
+    batch.values[ill] *= np.random.default_rng(0).lognormal(0, 0.7, 120)
+    flags = field(score_batch(reference, batch), "flag")
+    assert flags[ill].all()
+    assert np.delete(flags, ill).sum() <= 2
+
+
 def test_many_samples_of_one_patient_are_no_batch_effect(reference):
     batch = described(batch_with(4, 25, range(25)), patient_id=["P"] * 25)
     assert_found(score_batch(reference, batch), range(25))
