@@ -76,7 +76,7 @@ def accuracy(folder, seed):
             reference = fit_reference(table.take(np.flatnonzero(labels != label)), Settings())
             run = table.take(np.flatnonzero(labels == label))
             for case, (size, share, shared) in CASES.items():
-                for _ in range(max(3, 120 // len(set(labels)) // min(size or 14, 5) // (1 if size else 3))):
+                for _ in range((120 if size else 40) // len(set(labels))):
                     batch, ill = draw_batch(run, size, share, shared, rng)
                     scored = score_batch(reference, batch)
                     results[case] += [(row in ill, v.score, v.flag) for row, v in scored.verdicts.items()]

@@ -149,6 +149,7 @@ class Normaliser:
             "Features far off in nearly every patient, taken for a batch effect; rule out a shared disease": [
                 run.rises | run.falls for run in runs
             ],
+            "Features far off in most patients, and left so": [run.shared for run in runs],
         }
         warnings = [
             f"{finding}: {listed(names, chosen)}."

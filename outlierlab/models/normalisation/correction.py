@@ -13,7 +13,7 @@ from outlierlab.models.normalisation.dilution import remove_dilution
 from outlierlab.models.normalisation.drift import drift_of_qcs, drift_of_samples
 from outlierlab.models.normalisation.estimates import MIN_FEATURES, Mask, medians, typical
 from outlierlab.models.normalisation.injections import Run
-from outlierlab.models.normalisation.offsets import estimate_offsets
+from outlierlab.models.normalisation.offsets import MIN_CONTROLS, estimate_offsets
 from outlierlab.models.normalisation.pools import PoolReading, one_material
 from outlierlab.models.outcome import Correction
 from outlierlab.models.settings import CorrectionKind
@@ -21,7 +21,6 @@ from outlierlab.models.table import Singles
 
 ERRATIC = 2  # Times the usual scatter.
 EVIDENT_OFFSETS = 0.3  # In SD between people.
-MIN_CONTROLS = 2
 
 
 class Corrected:
@@ -40,7 +39,7 @@ class Corrected:
         self.qcs = run.qcs.take(one_material(run.qcs.values, common))
         self.voters = self.people.are_first  # The samples that may inform a correction.
         self.lost = ~run.present  # Where a missing value is no evidence.
-        self.background, self.rises, self.falls = np.zeros((3, len(level)), dtype=bool)
+        self.background, self.rises, self.falls, self.shared = np.zeros((4, len(level)), dtype=bool)
         self.removed = np.zeros(self.people.values.shape, dtype=np.float32)  # Drift and offsets.
         self.uncertainty = np.nan  # Of the typical feature's offset, in SD between people.
         if "drift" in allowed:
@@ -114,7 +113,7 @@ class Corrected:
             detection.remove_background(people.values, level, baseline.spread, self.background)
             offsets.values[:, new] = 0
         self.rises |= offsets.rises & ~new
-        self.falls = offsets.falls
+        self.falls, self.shared = offsets.falls, offsets.shared & ~new
         self.uncertainty = typical(np.sqrt(offsets.doubt[0]) / baseline.spread)
         self._remove(offsets.values)
         self.voters = offsets.voters

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from outlierlab.models.normalisation.voters import BEYOND_A_FAMILY
 from outlierlab.models.outcome import BatchQc, QcCheck, ScoredBatch
 from outlierlab.models.table import Table
 
 MAX_FLAGGED = 0.8
-MIN_FOR_FLAGGED = 8  # A smaller batch may well be one family, or patients under follow-up.
 MAX_FLAGGED_CONTROLS = 0.5
 MIN_FOR_CONTROLS = 2  # One healthy control is flagged by chance in a share alpha of all batches.
 HELD_NOTE = "The batch failed QC, so this result may be wrong whether it is flagged or not."
@@ -22,7 +22,7 @@ def hold_if_failing(scored: ScoredBatch, batch: Table, qc: BatchQc) -> ScoredBat
     if len(controls) >= MIN_FOR_CONTROLS:
         share = sum(controls) / len(controls)
         checks.append(QcCheck.of("controls", "Controls flagged or not judged", share, "max", MAX_FLAGGED_CONTROLS))
-    if len(flags) >= MIN_FOR_FLAGGED:
+    if len(flags) >= BEYOND_A_FAMILY:
         checks.append(QcCheck.of("flagged", "Samples flagged", sum(flags) / len(flags), "max", MAX_FLAGGED))
     reason = " ".join(str(check) for check in checks if not check.passed) or None
     report = scored.report.model_copy(update={"qc": qc.model_copy(update={"checks": checks}), "held_reason": reason})

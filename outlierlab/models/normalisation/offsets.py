@@ -7,30 +7,27 @@ import numpy as np
 from outlierlab.models.normalisation.baseline import Baseline, usual_shape
 from outlierlab.models.normalisation.estimates import (
     FAR,
-    MIN_FEATURES,
     Mask,
     counts,
     excess,
     filled,
     medians,
-    sum_of_squares,
     typical,
 )
 from outlierlab.models.normalisation.injections import Injections
+from outlierlab.models.normalisation.voters import BEYOND_A_FAMILY, LARGE_RUN, choose_voters
 from outlierlab.models.quantiles import column_quantiles
-from outlierlab.models.table import Floats, Singles
+from outlierlab.models.table import Singles
 
 WINDOW = 2.5  # In SD: the values this near to a group's centre belong to it.
-WILD = 2  # A sample this many times as far from the reference as its batch mates has no say.
-MIN_CONTROLS, CONTROLS_ALONE = 2, 8
-LARGE_RUN = 40  # Of so many patients, most are taken not to have the same disease.
-UNMOVED, MIN_UNMOVED = 2 / 3, 0.05  # A ratio of squared distances, and a share of the patients.
+MIN_CONTROLS = 2
 MIN_DETECTED = 2 / 3
 # The log odds against each further unrelated patient having the same raised marker. Few diseases only lower one.
 RISE_COST, FALL_COST = 0.6, 1.0
 DISSENT = 4  # One sample at the reference's level cancels this many that have moved. QCs there divide them by it.
 TAIL_FREEDOM = 4  # Of the Student t that offsets follow.
 UNFORESEEN = 0.1  # Lets a feature move that never did in the reference.
+UNMISTAKABLE = 5  # In SD of the offsets.
 LARGE = 3  # In SD.
 
 
@@ -46,38 +43,24 @@ class Offsets:
     # The features with a large offset that was removed on the patients' word alone.
     rises: Mask
     falls: Mask
+    shared: Mask  # Those far off in most patients, and left so.
 
 
 def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Singles, Singles] | None) -> Offsets:
     """`prior` is the mean and variance of the offsets according to the QC injections."""
     spread = baseline.spread
     expected, variance = prior or (np.zeros_like(spread), baseline.between)
-    voters, controls = _choose_voters(people, expected, spread)
+    voters, controls = choose_voters(people, expected, spread)
     votes = people.values[voters]
     seen = counts(~np.isnan(votes))
-    low, third, middle, high = column_quantiles(votes, ~np.isnan(votes), [0.2, 0.35, 0.5, 0.8])
+    quantiles = column_quantiles(votes, ~np.isnan(votes), [0.2, 0.35, 0.5, 0.8])
 
     # Patients differ from each other independently, so what they share beyond that is the run's.
     chance = spread**2 / np.maximum(seen, 1)
-    extra = _shared_variance(votes, middle, expected, variance, spread)
+    extra = _shared_variance(votes, quantiles[2], expected, variance, spread)
     scale = variance + extra
 
-    def cost(centre: Singles) -> Singles:
-        # A pool made from the batch rises with its patients, so no offset at all is always a candidate.
-        return np.asarray(np.minimum(centre**2, (centre - expected) ** 2))
-
-    # Of two groups, the healthy one is the nearer to the reference, or in doubt the lower: most markers accumulate.
-    mostly_high = high - third < third - low
-    take_high = cost(high) + np.where(mostly_high, 0, 4 * scale) < cost(low)
-    if len(votes) >= LARGE_RUN:
-        take_high |= mostly_high  # A lower group at the reference's level still vetoes this, as dissent.
-    centre = np.where(high - low > FAR * spread, np.where(take_high, high, low), middle)
-    vouched = np.zeros(len(spread), dtype=bool)
-    if controls.sum() >= MIN_CONTROLS:
-        healthy = medians(people.values[controls])
-        apart = np.abs(healthy - centre) > FAR * spread
-        centre = np.where(apart & ((controls.sum() > MIN_CONTROLS) | (cost(healthy) < cost(centre))), healthy, centre)
-        vouched = np.abs(healthy - centre) <= FAR * spread
+    centre, vouched = _healthy_level(quantiles, len(votes), people.values[controls], expected, scale, spread)
     for _ in range(2):
         inside = np.abs(votes - centre) < WINDOW * spread
         agreeing = counts(inside)
@@ -91,9 +74,16 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
     moved = centre - expected
     dissenting = counts(~inside & (np.abs(votes - expected) < WINDOW * spread)) + (moved > 0) * (len(votes) - seen)
     support = np.maximum(agreeing - DISSENT * dissenting, 0) / (DISSENT if prior else 1)
-    if len(baseline.offsets) == 1 and all(s.batch is None and s.run_order is None for s in people.samples):
-        support *= 0  # Nothing says that the file is one run, or that runs differ.
+    # Without labels here or in the reference, nothing says that the file is one run, or that runs differ.
+    unlabelled = len(baseline.offsets) == 1 and all(s.batch is None and s.run_order is None for s in people.samples)
+    if unlabelled:
+        support *= 0
     credible = vouched | (moved**2 < FAR**2 * chance + _reach(support, moved > 0) ** 2 * scale)
+    large = np.minimum(np.abs(moved), np.abs(centre)) > LARGE * spread
+    shared = large & ~credible & (moved**2 > UNMISTAKABLE**2 * (scale + chance))
+    if shared.any() and (unlabelled or len(votes) < BEYOND_A_FAMILY):
+        # These patients may have one disease, and their smaller common deviations may well be part of it.
+        credible, scale = vouched | (moved**2 < FAR**2 * (chance + variance)), variance
     inside &= credible & (seen >= MIN_DETECTED * len(votes))
     far = inside.any(axis=0) & (moved**2 > FAR**2 * (scale + chance))
     scale = np.where(far, moved**2, scale)
@@ -106,7 +96,7 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
     sums[has_voted] -= shares[vote[has_voted]]
     sizes[has_voted] -= inside[vote[has_voted]]
     gain: Singles = np.divide(scale, spread**2 + scale * sizes)
-    unvouched = far & ~vouched & (np.minimum(np.abs(moved), np.abs(centre)) > LARGE * spread)
+    unvouched = far & large & ~vouched
     return Offsets(
         values=expected + gain * sums,
         doubt=gain * spread**2,
@@ -114,40 +104,34 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
         by_controls=bool(controls[voters].all()),
         size=typical(np.divide(np.sqrt(scale + expected**2), spread)),
         rises=unvouched & (moved > 0),
+        shared=shared & (len(votes) >= BEYOND_A_FAMILY),
         falls=unvouched & (moved < 0),
     )
 
 
-def _choose_voters(people: Injections, expected: Singles, spread: Singles) -> tuple[Mask, Mask]:
-    """One sample of each patient, and the controls among them. Enough controls do without the patients."""
-    distances = np.nan_to_num(medians((np.abs(people.values - expected) / spread).T))
-    usual = float(np.sort(distances)[(len(distances) - 1) // 2])
-    voters = people.are_first & (distances <= WILD * max(usual, 0.67))
-    controls = voters & people.are_controls
-    if controls.sum() >= CONTROLS_ALONE:
-        return controls, controls
-    unmoved = voters.copy()
-    unmoved[voters] = _unmoved(people.values[voters] - expected, people.order[voters], spread)
-    return unmoved if unmoved.any() else voters, controls
+def _healthy_level(
+    quantiles: Singles, count: int, controls: Singles, expected: Singles, scale: Singles, spread: Singles
+) -> tuple[Singles, Mask]:
+    """Roughly where the run's healthy samples lie, and the features in which controls bear that out."""
+    low, third, middle, high = quantiles
 
+    def cost(centre: Singles) -> Singles:
+        # A pool made from the batch rises with its patients, so no offset at all is always a candidate.
+        return np.asarray(np.minimum(centre**2, (centre - expected) ** 2))
 
-def _unmoved(votes: Singles, order: Floats, spread: Singles) -> Mask:
-    """The samples whose whole profile is clearly nearer to the reference than to their batch mates.
-
-    A run's offsets are in all its samples. What these lack is therefore a disease of many features in the others.
-    """
-    if len(spread) < MIN_FEATURES or len(votes) < 3:
-        return np.zeros(len(votes), dtype=bool)
-    to_reference, to_batch = (
-        sum_of_squares(filled(np.clip(gaps / spread, -FAR, FAR)).T) for gaps in (votes, votes - medians(votes))
-    )
-    unmoved = to_reference < UNMOVED * to_batch
-    # Drift can carry one end of a run back to the reference.
-    places = np.flatnonzero(unmoved) / len(votes)
-    at_an_end = (
-        not np.isnan(order).any() and len(votes) >= LARGE_RUN and ((places < 0.25).all() or (places > 0.75).all())
-    )
-    return np.asarray(unmoved & (unmoved.mean() >= MIN_UNMOVED) & (not at_an_end))
+    # Of two groups, the healthy one is the nearer to the reference, or in doubt the lower: most markers accumulate.
+    mostly_high = high - third < third - low
+    take_high = cost(high) + np.where(mostly_high, 0, 4 * scale) < cost(low)
+    if count >= LARGE_RUN:
+        take_high |= mostly_high  # A lower group at the reference's level still vetoes this, as dissent.
+    centre = np.where(high - low > FAR * spread, np.where(take_high, high, low), middle)
+    vouched = np.zeros(len(spread), dtype=bool)
+    if len(controls) >= MIN_CONTROLS:
+        healthy = medians(controls)
+        apart = np.abs(healthy - centre) > FAR * spread
+        centre = np.where(apart & ((len(controls) > MIN_CONTROLS) | (cost(healthy) < cost(centre))), healthy, centre)
+        vouched = np.abs(healthy - centre) <= FAR * spread
+    return centre, vouched
 
 
 def _shared_variance(votes: Singles, middle: Singles, expected: Singles, variance: Singles, spread: Singles) -> Singles:

@@ -9,8 +9,8 @@ import numpy as np
 from outlierlab.models.normalisation.assay import Assay
 from outlierlab.models.normalisation.correction import Corrected
 from outlierlab.models.normalisation.estimates import FAR, excess, medians, typical
-from outlierlab.models.normalisation.offsets import LARGE_RUN
 from outlierlab.models.normalisation.pools import MEDIAN_VARIANCE
+from outlierlab.models.normalisation.voters import LARGE_RUN
 from outlierlab.models.outcome import DriftPoint, QcCheck, Unit
 from outlierlab.models.settings import Scale
 
@@ -65,12 +65,12 @@ def check_runs(
         QcCheck.of("shift", "Shift of the whole batch from the reference", shift, "max", limits.shift, "sd"),
     ]
     if "batch" in assay.allowed:
-        rises = sum(run.rises.sum() for run in runs if run.voters.sum() < LARGE_RUN)
+        shared = sum((run.rises | run.shared).sum() for run in runs if run.voters.sum() < LARGE_RUN)
         label = "Batch effect left unknown for lack of samples, controls or QC injections"
         uncertainty = worst([run.uncertainty for run in runs])
         checks.append(QcCheck.of("uncertainty", label, uncertainty, "max", MAX_UNCERTAINTY, "sd"))
-        label = "Features raised in nearly every patient and in no QC or control"
-        checks.append(QcCheck.of("shared_rise", label, rises, "max", 0, "count"))
+        label = "Features far off in most patients and in no QC or control"
+        checks.append(QcCheck.of("shared", label, shared, "max", 0, "count"))
     return [check for check in checks if not np.isnan(check.value)]
 
 

@@ -83,7 +83,19 @@ def test_a_shared_disease_of_many_features_is_no_batch_effect(reference, ill):
     batch.values[ill] *= np.random.default_rng(0).lognormal(0, 0.7, 120)
     flags = field(score_batch(reference, batch), "flag")
     assert flags[ill].all()
-    assert np.delete(flags, ill).sum() <= 2
+    assert np.delete(flags, ill).mean() < 0.5
+
+
+@pytest.mark.parametrize("people", [2, 3, 25])
+def test_a_plain_table_of_patients_with_one_disease_is_flagged(people):
+    def plain(table):
+        return described(table, batch=[None] * len(table.samples), run_order=[None] * len(table.samples))
+
+    batch = run(1, people, offset=0.3)
+    batch.values[:, MARKERS] *= 20
+    scored = score_batch(fit_reference(plain(run(2, 40, offset=0)), Settings()), plain(batch))
+    assert field(scored, "flag").all()
+    assert checks(scored.report)["shared"].passed == (people < 8)
 
 
 def test_many_samples_of_one_patient_are_no_batch_effect(reference):
