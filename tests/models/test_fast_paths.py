@@ -76,6 +76,14 @@ def test_global_distances_on_every_component_are_shrunk_mahalanobis(shape):
     np.testing.assert_allclose(np.concatenate(found), np.r_[held_out, np.mean(scores, axis=0)], rtol=1e-3)
 
 
+def test_a_sample_with_a_component_of_its_own_is_the_most_distant():
+    values = healthy(101, 2000).astype(np.float32)
+    values[100] *= 1.3
+    projection = BatchPca.prepare(values[:100]).project(values[100:], 30)
+    held_out, [odd] = distances(projection, np.array_split(np.arange(100), 10), 2000)
+    assert odd > held_out.max()
+
+
 def test_column_quantiles_are_numpys():
     values = healthy(25, 9)
     counted = values > -0.5

@@ -15,8 +15,11 @@ def distances(projection: Projection, folds: list[Indices], features: int) -> tu
     """
     reference, batch = projection.reference, projection.batch
     count, components = reference.shape
-    left = projection.reference_remainders.sum()
-    floor = (SHRINKAGE * (reference.var(axis=0).sum() + left / count) + left / count) / features + 1e-6
+    left = projection.reference_remainders.mean()
+    # What is left lies in the span of the samples. Spread over every feature of a wide table it would weigh too
+    # much, and a sample odd enough to get a component of its own would then score lower than the rest.
+    directions_left = max(min(count + len(batch) - 1, features) - components, 1)
+    floor = SHRINKAGE * (reference.var(axis=0).sum() + left) / features + left / directions_left + 1e-6
     total, scatter = reference.sum(axis=0), reference.T @ reference
     held_out, scores = np.empty(count), np.zeros(len(batch))
     for fold in folds:
