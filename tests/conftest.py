@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import pytest
 from threadpoolctl import threadpool_limits
@@ -8,6 +10,7 @@ from tests.postgres import PROGRAMS, Postgres  # noqa: E402
 from tests.service import Service  # noqa: E402
 
 threadpool_limits(1)
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For libraries that load later.
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -1,5 +1,6 @@
 """The `outlierlab` command."""
 
+import os
 import sys
 
 import typer
@@ -26,6 +27,17 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(key.app, name="key")
+
+
+@app.callback()
+def _limit_threads() -> None:
+    from outlierlab.app.config import config
+    from outlierlab.app.validation_errors import validating
+
+    # The numeric libraries read these as they load, here and in every process that this one starts.
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    with validating("configuration"):
+        os.environ |= dict.fromkeys(names, str(config().threads))
 
 
 def cli() -> None:

@@ -51,7 +51,10 @@ def explain(error: Exception) -> tuple[int, str]:
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    # The detail may quote half a surrogate pair from a JSON body, which UTF-8 can't hold.
+    body = Problem(
+        title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="backslashreplace").decode()
+    )
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 

@@ -29,10 +29,7 @@ def score(
     read: ReadOption = None,
 ) -> None:
     """Score a batch against a reference, without a server or a database, and print the results as CSV."""
-    from threadpoolctl import threadpool_limits
-
     from outlierlab.app.batches.admission import admit
-    from outlierlab.app.config import config
     from outlierlab.app.results.export import SampleVerdict, results_csv
     from outlierlab.app.settings import change_settings
     from outlierlab.models.pipeline import fit_reference, score_batch
@@ -43,10 +40,9 @@ def score(
         Settings(), {"detector": detector, "params": params, "pca": typed(pca), "alpha": alpha, "scale": scale}
     )
     normal, table = read_file(reference, reference_samples, read).table, read_file(batch, samples, read).table
-    with threadpool_limits(config().threads):
-        fitted = fit_reference(normal, settings)
-        matched = admit(table, normal.features, fitted.profile, read_options(read))
-        scored = score_batch(fitted, matched.table)
+    fitted = fit_reference(normal, settings)
+    matched = admit(table, normal.features, fitted.profile, read_options(read))
+    scored = score_batch(fitted, matched.table)
 
     warn([f'Reference sample "{normal.samples[row].sample_id}" looks abnormal itself.' for row in fitted.suspects])
     warn(list(dict.fromkeys([*fitted.warnings, *matched.warnings, *scored.report.warnings])))

@@ -26,6 +26,7 @@ class FitProcess:
     """One process that runs one function at a time and keeps its caches between them."""
 
     limit: str = "fit_seconds"  # The configuration's name for its time limit.
+    uses_joblib: bool = False
 
     def __enter__(self) -> None:
         self._turn, self.closed = threading.Lock(), False
@@ -36,7 +37,7 @@ class FitProcess:
         self._kill()
 
     def _start(self) -> None:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_prepare)
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self.uses_joblib,))
         self._pid = self._pool.submit(os.getpid)  # Also starts the process now, not at the first upload.
 
     def _kill(self) -> None:
@@ -74,17 +75,18 @@ class FitProcess:
         raise SystemExit
 
 
-def _prepare() -> None:
-    from threadpoolctl import threadpool_limits
+def _prepare(uses_joblib: bool) -> None:
+    if uses_joblib:
+        from joblib.externals.loky.backend import resource_tracker
 
+        # Started outside the group, it outlives a kill, and removes what joblib keeps in shared memory.
+        os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"
+        resource_tracker.ensure_running()
     # In a group of its own it can be killed with all that it starts, and only its parent decides when it stops.
     os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    # Libraries that are loaded later read the first; those loaded by now need the second.
-    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(config().threads))
     importlib.import_module("outlierlab.app.batches.scoring")
-    threadpool_limits(config().threads)
     gc.freeze()
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (config().fit_megabytes * 2**20,) * 2)

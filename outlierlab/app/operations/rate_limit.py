@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from outlierlab.app.config import config
+from outlierlab.app.fhir.responses import outcome
 from outlierlab.app.problems import problem
 
 
@@ -26,13 +27,13 @@ class RateLimit:
         if request.user.is_authenticated:
             if self.counts.hit(self.requests, request.user.display_name):
                 return await self.app(scope, receive, send)
-            return await _refusal(f"The key has made {self.requests.amount} requests")(scope, receive, send)
+            return await _refusal(request, f"The key has made {self.requests.amount} requests")(scope, receive, send)
         if request.method in ("GET", "HEAD") and "authorization" not in request.headers:
             return await self.app(scope, receive, send)
 
         address = request.client.host if request.client else ""
         if not self.counts.test(self.failures, address):
-            return await _refusal(f"{self.failures.amount} sign-ins from this address have failed")(
+            return await _refusal(request, f"{self.failures.amount} sign-ins from this address have failed")(
                 scope, receive, send
             )
 
@@ -44,5 +45,6 @@ class RateLimit:
         return await self.app(scope, receive, count_failure)
 
 
-def _refusal(what: str) -> ASGIApp:
-    return problem(429, f"{what} within a minute. Wait, and try again.", {"Retry-After": "60"})
+def _refusal(request: Request, what: str) -> ASGIApp:
+    answer = outcome if request.url.path.startswith("/fhir") else problem
+    return answer(429, f"{what} within a minute. Wait, and try again.", {"Retry-After": "60"})

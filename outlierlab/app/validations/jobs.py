@@ -60,7 +60,7 @@ def _start(validation_id: str) -> bool:
 
 def _run(validation_id: str) -> None:
     """Leaving this kills the process with all its workers. A cancel comes through the database, from any machine."""
-    process = fitting.FitProcess(limit="validation_seconds")
+    process = fitting.FitProcess(limit="validation_seconds", uses_joblib=True)
     with ThreadPoolExecutor(1) as waiter, process:
         answer = waiter.submit(process.run, run_stored_validation, validation_id)
         while not wait([answer], WATCH_SECONDS).done:

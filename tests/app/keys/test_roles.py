@@ -1,0 +1,62 @@
+"""Every route against every role. A new route must be entered here."""
+
+import re
+
+ROLES = [None, "viewer", "analyst", "reviewer", "admin"]
+# The least role for each request. Any other GET needs a viewer.
+NEEDS = {
+    None: ["GET /health", "GET /health/live"],
+    "viewer": ["POST /fhir/{type}/_search"],
+    "analyst": [
+        "POST /v1/cohorts/{name}/batches",
+        "POST /v1/batches/{id}/rescore",
+        "POST /v1/previews",
+        "POST /v1/cohorts/{name}/batches/json",
+        "POST /v1/cohorts/{name}/validations",
+        "POST /v1/cohorts/{name}/scans",
+        "POST /v1/validations/{id}/cancel",
+        "POST /v1/orders",
+        "POST /v1/orders/hl7",
+        "DELETE /v1/orders/{id}",
+    ],
+    "reviewer": [
+        "POST /v1/cohorts",
+        "POST /v1/cohorts/{name}/versions",
+        "POST /v1/batches/{id}/release",
+        "POST /v1/results/{id}/withdraw",
+        "POST /v1/results/{id}/correct",
+        "PUT /v1/results/{id}/outcome",
+        "POST /v1/validations/{id}/adopt",
+    ],
+    "admin": [
+        "GET /v1/keys",
+        "POST /v1/keys",
+        "DELETE /v1/keys/{name}",
+        "GET /v1/audit",
+        "POST /v1/erasures",
+        "GET /v1/destinations",
+        "POST /v1/destinations",
+        "GET /v1/destinations/{id}",
+        "PATCH /v1/destinations/{id}",
+        "DELETE /v1/destinations/{id}",
+        "POST /v1/destinations/{id}/secret",
+        "POST /v1/destinations/{id}/resend",
+        "POST /v1/deliveries/{id}/resend",
+        "POST /v1/deliveries/{id}/cancel",
+    ],
+}
+
+
+def test_each_route_admits_exactly_its_roles(service):
+    routes = [
+        f"{verb.upper()} {path}" for path, verbs in service.get("/openapi.json")["paths"].items() for verb in verbs
+    ]
+    least = {route: "viewer" for route in routes if route.startswith("GET")}
+    least |= {route: role for role, listed in NEEDS.items() for route in listed}
+    assert set(least) == set(routes)
+
+    for role in ROLES:
+        with service.client(role and service.new_key(role)["key"]) as client:
+            answers = {route: client.request(*re.sub(r"{.*?}", "none", route).split()).status_code for route in routes}
+        refused = {route: status for route, status in answers.items() if status in (401, 403) or status >= 500}
+        assert refused == {r: 403 if role else 401 for r in routes if ROLES.index(role) < ROLES.index(least[r])}
