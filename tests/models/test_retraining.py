@@ -5,8 +5,10 @@ from sklearn.metrics import roc_auc_score
 from outlierlab.models.detectors import DETECTORS
 from outlierlab.models.detectors.base import Detector
 from outlierlab.models.errors import InputError, LimitError
+from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.retraining import Retraining
-from tests.models.tables import healthy
+from outlierlab.models.settings import Settings
+from tests.models.tables import field, healthy, table
 
 
 def retraining(detector, values, components=None, **options):
@@ -49,18 +51,19 @@ def test_a_score_that_cannot_be_computed_is_abnormal():
     assert scores[0] < held_out.max() < scores[1]
 
 
-@pytest.mark.parametrize("components", [None, 12])
-def test_imputation_keeps_a_gap_from_looking_like_a_broken_correlation(components):
+@pytest.mark.parametrize("pca", [None, 12])
+def test_imputation_keeps_a_gap_from_looking_like_a_broken_correlation(pca, monkeypatch):
     pytest.importorskip("torch", reason="needs PyTorch")
     generator = np.random.default_rng(0)
-    values = generator.standard_normal((100, 1)) + 0.1 * generator.standard_normal((100, 20))
-    gap = np.float32([[np.nan, *[1.5] * 19]])
+    level = np.concatenate([generator.standard_normal(100), np.linspace(-2, 2, 20), np.linspace(-2, 2, 20)])
+    values = 12 + level[:, None] * np.resize([0.3, -0.3], 40) + 0.1 * generator.standard_normal((140, 40))
+    values[120:, :4] = np.nan  # The second of two runs in the file did not measure these.
+    batch = table(values[100:], batch=["first"] * 20 + ["second"] * 20)
+    monkeypatch.setattr(DETECTORS["mahalanobis"], "folds", 2)
 
-    class Mahalanobis(DETECTORS["mahalanobis"]):
-        folds = 2
+    def flagged(imputation):
+        settings = Settings(detector="mahalanobis", pca=pca, scale="log", imputation=imputation)
+        return field(score_batch(fit_reference(table(values[:100]), settings), batch), "flag")[20:].mean()
 
-    typical, imputed = (retraining(Mahalanobis(), values, components, impute=impute) for impute in (False, True))
-    held_out, scores = typical.score(gap)
-    assert scores[0] > held_out.max()
-    held_out, scores = imputed.score(gap)
-    assert scores[0] < held_out.max()
+    assert flagged("none") >= 0.3
+    assert flagged("autoencoder") <= 0.1
