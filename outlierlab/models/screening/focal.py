@@ -11,9 +11,9 @@ from outlierlab.models.screening.tails import Tails
 from outlierlab.models.table import Singles
 
 CLIP = 3  # Beyond this z, a feature no longer moves the prediction of the others.
-PENALTY = 0.05  # Per feature.
 BLOCK_CELLS = 4_000_000  # Examined at a time, which bounds the memory for a large batch.
 LOW_WEIGHT = 0.7  # A failed peak looks like a low value; few faults of measurement look like a high one.
+PENALTY = 0.05  # Per feature.
 DOUBT = 0.15  # A prediction far from the centre is less sure.
 
 
@@ -35,12 +35,12 @@ class Focal:
     absence: Singles  # The surprise of not detecting each feature.
 
     @classmethod
-    def fit(cls, values: Singles, fit_scaling: FitScaling = Scaling.fit) -> Self:
+    def fit(cls, values: Singles, penalty: float = PENALTY, fit_scaling: FitScaling = Scaling.fit) -> Self:
         scaling = fit_scaling(values)
         z = scaling.z(values)
         weights = _weights(scaling)
         predictors = _predictors(z, weights)
-        ridge, residuals = Ridge.fit(predictors, PENALTY * float(weights @ weights) + 10)
+        ridge, residuals = Ridge.fit(predictors, penalty * float(weights @ weights) + 10)
         residuals = _departures(residuals, predictors, z, weights)
         del predictors, z
         tails = Tails.fit(residuals, scaling.rate)
