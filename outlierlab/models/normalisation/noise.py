@@ -51,7 +51,7 @@ def scatter_ratios(votes: Singles, qcs: Singles, removed: Singles, usual: Single
         is_quieter = gain & (whole * (1 + 4 / len(votes) ** 0.5) < variance)
         quieter = np.where(is_quieter, np.maximum(whole, variance / MAX_GAIN**2), variance)
         ordered[:IGNORED], ordered[-IGNORED:] = ordered[IGNORED], ordered[-IGNORED - 1]
-        noisier = np.minimum(_variance(ordered, usual), variance + technical + UPHEAVAL_SHARES * upheaval)
+        noisier = np.minimum(_variance(ordered, usual), variance + UPHEAVAL_SHARES * upheaval)
         variance = np.where(noisier > variance, noisier, quieter)
     return np.asarray(np.sqrt(np.maximum(variance, technical)) / usual)
 

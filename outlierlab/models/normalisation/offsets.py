@@ -17,7 +17,7 @@ from outlierlab.models.normalisation.estimates import (
 from outlierlab.models.normalisation.injections import Injections
 from outlierlab.models.normalisation.voters import BEYOND_A_FAMILY, LARGE_RUN, choose_voters
 from outlierlab.models.quantiles import column_quantiles
-from outlierlab.models.table import Singles
+from outlierlab.models.table import Floats, Singles
 
 WINDOW = 2.5  # In SD: the values this near to a group's centre belong to it.
 MIN_CONTROLS = 2
@@ -43,7 +43,7 @@ class Offsets:
     # The features with a large offset that was removed on the patients' word alone.
     rises: Mask
     falls: Mask
-    shared: Mask  # Those far off in most patients, and left so.
+    shared: Mask  # Those far off in most patients, and left so, in a run with no QCs to go by.
 
 
 def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Singles, Singles] | None) -> Offsets:
@@ -104,7 +104,7 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
         by_controls=bool(controls[voters].all()),
         size=typical(np.divide(np.sqrt(scale + expected**2), spread)),
         rises=unvouched & (moved > 0),
-        shared=shared & (len(votes) >= BEYOND_A_FAMILY),
+        shared=shared & (len(votes) >= BEYOND_A_FAMILY and not prior),
         falls=unvouched & (moved < 0),
     )
 
@@ -148,7 +148,7 @@ def _shared_variance(votes: Singles, middle: Singles, expected: Singles, varianc
     return np.asarray(excess((middle + mean - expected) ** 2, noise.astype(np.float32), shape) * shape)
 
 
-def _reach(support: Singles, rising: Mask) -> Singles:
+def _reach(support: Singles | Floats, rising: Mask) -> Singles:
     """In SD of the offsets, how far one can be and still be likelier than that many patients with one disease."""
     odds = np.minimum(np.where(rising, RISE_COST, FALL_COST) * support * 2 / (TAIL_FREEDOM + 1), 20)
     return np.asarray(np.maximum(np.sqrt(TAIL_FREEDOM * np.expm1(odds)), FAR))
