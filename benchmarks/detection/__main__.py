@@ -71,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds miller2015/ and raw/")
     parser.add_argument("--table", choices=tables, action="append", help="all of them by default")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     asked = parser.parse_args()
     for name in asked.table or tables:
         with threadpool_limits(1):

@@ -42,7 +42,7 @@ def test_ridge_residuals_are_those_of_one_regression_per_feature(shape):
 
 
 def test_surprise_is_the_fall_in_a_student_density():
-    tails = Tails.fit(healthy(50, 200).astype(np.float32), np.ones(200, dtype=np.float32))
+    tails = Tails.fit(healthy(50, 200).astype(np.float32), np.ones(200), np.zeros(200))
     residuals = np.zeros((1, 200), dtype=np.float32)
     residuals[0, :2] = 5, -4
     surprise = tails.surprise(residuals)[0]

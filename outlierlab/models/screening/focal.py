@@ -13,7 +13,8 @@ from outlierlab.models.table import Singles
 CLIP = 3  # Beyond this z, a feature no longer moves the prediction of the others.
 BLOCK_CELLS = 4_000_000  # Examined at a time, which bounds the memory for a large batch.
 LOW_WEIGHT = 0.7  # A failed peak looks like a low value; few faults of measurement look like a high one.
-PENALTY = 0.05  # Per feature.
+PENALTY = 0.03  # Per feature.
+SKEW_PRIOR = 20  # In samples without skew.
 DOUBT = 0.15  # A prediction far from the centre is less sure.
 
 
@@ -42,10 +43,11 @@ class Focal:
         predictors = _predictors(z, weights)
         ridge, residuals = Ridge.fit(predictors, penalty * float(weights @ weights) + 10)
         residuals = _departures(residuals, predictors, z, weights)
-        del predictors, z
-        tails = Tails.fit(residuals, scaling.rate)
-
         absent, count = column_counts(values == -np.inf), column_counts(~np.isnan(values))
+        skew = np.einsum("ij,ij,ij->j", predictors, predictors, predictors) / weights**3 / (count + SKEW_PRIOR)
+        del predictors, z
+        tails = Tails.fit(residuals, scaling.rate, skew)
+
         # Good-Turing: features missing from one sample tell how often a feature that was never missing will be.
         unseen = np.float32(((absent == 1).sum() + 0.001) / ((absent <= 1).sum() + 1))
         return cls(scaling, ridge, tails, np.log(np.maximum(count, 1) / np.maximum(absent, unseen)))

@@ -27,8 +27,8 @@ class Tails:
     usual_unrest: float
 
     @classmethod
-    def fit(cls, residuals: Singles, rate: Singles) -> Self:
-        """Learn from left-out residuals, NaN where not measured, and each feature's detection rate."""
+    def fit(cls, residuals: Singles, rate: Singles, skew: Singles) -> Self:
+        """Learn from left-out residuals, NaN where not measured, and each feature's detection rate and skewness."""
         count = column_counts(~np.isnan(residuals))
         sides = residuals > 0, residuals < 0
         squares = np.fmax(residuals**2, 0)
@@ -44,8 +44,9 @@ class Tails:
         squares /= _damping(unrest, usual)
         sums = _side_sums(np.log(np.clip(squares / TAIL_START**2, 1, 3000, out=squares), out=squares) ** 2, sides)
         pooled = (sums @ weights / (count @ weights + 1))[:, None]
-        # Drugs and food are absent from most people and wild in the rest.
-        heaviness = 0.01 + 5 * (sums + TAIL_PRIOR * pooled) / (count + TAIL_PRIOR) + (1 - rate) / 2
+        heaviness = 0.01 + 5 * (sums + TAIL_PRIOR * pooled) / (count + TAIL_PRIOR)
+        heaviness += (1 - rate) / 2  # Drugs and food are absent from most people and wild in the rest.
+        heaviness += np.maximum([skew, -skew], 0) / 20  # Skew shows a long tail before any sample has strayed into it.
         return cls(variance, np.asarray(1 / heaviness), weights, usual)
 
     def surprise(self, residuals: Singles) -> Singles:
