@@ -31,13 +31,13 @@ app.add_typer(key.app, name="key")
 
 @app.callback()
 def _limit_threads() -> None:
-    from outlierlab.app.config import config
+    from outlierlab.app.config import Config
     from outlierlab.app.validation_errors import validating
 
     # The numeric libraries read these as they load, here and in every process that this one starts.
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
     with validating("configuration"):
-        os.environ |= dict.fromkeys(names, str(config().threads))
+        os.environ |= dict.fromkeys(names, str(Config().threads))  # Not `config()`: the demo has yet to set its own.
 
 
 def cli() -> None:

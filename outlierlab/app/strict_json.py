@@ -1,4 +1,4 @@
-"""Routes that take large JSON bodies: parsed off the event loop, within limits, and with nothing lost."""
+"""Routes that take JSON bodies: parsed off the event loop, within limits, and with nothing lost."""
 
 import json
 from collections import Counter

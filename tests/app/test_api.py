@@ -38,3 +38,12 @@ def test_detectors_are_listed(service):
     listed = {item["name"]: item for item in service.everything("/v1/detectors")}
     assert listed["screen"]["available"]
     assert listed["knn"]["parameters"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [("[" * 50_000, 413), (f"[{'[],' * 10**6}[]]", 413), ('{"patient_id": "\\ud800"}', 422)],
+    ids=["deep", "large", "surrogate"],
+)
+def test_json_that_is_too_deep_too_large_or_not_text_is_refused(service, body, status):
+    refusal(service.http.post("/v1/erasures", content=body, headers={"Content-Type": "application/json"}), status)

@@ -14,9 +14,10 @@ from outlierlab.app.results.export import results_csv, results_xlsx
 from outlierlab.app.results.release import release_batch
 from outlierlab.app.results.schemas import Release, ResultView
 from outlierlab.app.results.service import batch_results, find_done
+from outlierlab.app.strict_json import StrictJsonRoute
 from outlierlab.app.uploads.forms import FilesForm, SettingsForm
 
-router = APIRouter(prefix="/v1", tags=["batches"])
+router = APIRouter(prefix="/v1", tags=["batches"], route_class=StrictJsonRoute)
 
 Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the results.")]
 IdempotencyKey = Annotated[str | None, Header(max_length=255, description="The same key gives the same batch.")]

@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -18,6 +19,7 @@ def demo(port: PortOption = 8000) -> None:
     from outlierlab.app.keys.service import create_key
     from outlierlab.app.server import make_server
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder is deleted on that signal too.
     with TemporaryDirectory(prefix="outlierlab-demo-") as folder:
         os.environ["OUTLIERLAB_DATABASE_URL"] = f"sqlite:///{folder}/demo.db"
         migrate()

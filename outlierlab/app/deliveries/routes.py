@@ -16,8 +16,9 @@ from outlierlab.app.deliveries.tables import Destination
 from outlierlab.app.keys.access import Admin, Viewer
 from outlierlab.app.lookup import Page, find
 from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.strict_json import StrictJsonRoute
 
-router = APIRouter(prefix="/v1", tags=["deliveries"])
+router = APIRouter(prefix="/v1", tags=["deliveries"], route_class=StrictJsonRoute)
 
 
 @router.post("/destinations", status_code=201)

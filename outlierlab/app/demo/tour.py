@@ -15,7 +15,11 @@ def give_tour(server: uvicorn.Server, key: str) -> None:
     url = f"http://{server.config.host}:{server.config.port}"
     authorization = f"Bearer {key}"
     with httpx.Client(base_url=url, headers={"Authorization": authorization}, timeout=300, trust_env=False) as http:
-        results = fill(http).results or []
+        try:
+            results = fill(http).results or []
+        except Exception:
+            server.should_exit = True  # Or it would serve on, with a key that was never printed.
+            raise
     flagged = sorted((result for result in results if result.flag), key=lambda result: -(result.score or 0))
 
     print(f"\nSynthetic data: {len(flagged)} of the newest batch's {len(results)} samples are flagged.\n")

@@ -5,8 +5,9 @@ from outlierlab.app.keys.access import Admin
 from outlierlab.app.keys.schemas import KeyRequest, KeyView, NewKey
 from outlierlab.app.lookup import Page
 from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.strict_json import StrictJsonRoute
 
-router = APIRouter(prefix="/v1/keys", tags=["keys"])
+router = APIRouter(prefix="/v1/keys", tags=["keys"], route_class=StrictJsonRoute)
 
 
 @router.post("", status_code=201)

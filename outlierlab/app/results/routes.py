@@ -7,8 +7,9 @@ from outlierlab.app.lookup import Page
 from outlierlab.app.requests import Database, PageQuery
 from outlierlab.app.results import outcomes, release, service
 from outlierlab.app.results.schemas import OutcomeRequest, PatientCorrection, ResultSearch, ResultView, Withdrawal
+from outlierlab.app.strict_json import StrictJsonRoute
 
-router = APIRouter(prefix="/v1", tags=["results"])
+router = APIRouter(prefix="/v1", tags=["results"], route_class=StrictJsonRoute)
 
 
 @router.get("/patients/{patient_id:path}/results")

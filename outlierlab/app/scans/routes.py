@@ -7,8 +7,9 @@ from outlierlab.app.keys.access import Analyst
 from outlierlab.app.requests import Database
 from outlierlab.app.scans import service
 from outlierlab.app.scans.schemas import ScanRequest, ScanView
+from outlierlab.app.strict_json import StrictJsonRoute
 
-router = APIRouter(prefix="/v1", tags=["validations"])
+router = APIRouter(prefix="/v1", tags=["validations"], route_class=StrictJsonRoute)
 
 
 @router.post("/cohorts/{name}/scans")

@@ -7,6 +7,7 @@ from outlierlab.app.cohorts.service import show_version
 from outlierlab.app.keys.access import Analyst, Reviewer, Viewer
 from outlierlab.app.lookup import Page, find
 from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.strict_json import StrictJsonRoute
 from outlierlab.app.uploads.forms import OptionalFilesForm
 from outlierlab.app.validation_errors import validating
 from outlierlab.app.validations import service
@@ -14,7 +15,7 @@ from outlierlab.app.validations.schemas import AdoptRequest, ValidationSummary, 
 from outlierlab.app.validations.tables import Validation
 from outlierlab.models.validation.options import ValidationOptions
 
-router = APIRouter(prefix="/v1", tags=["validations"])
+router = APIRouter(prefix="/v1", tags=["validations"], route_class=StrictJsonRoute)
 
 Asked = Annotated[
     str, Form(description="JSON: any of detectors, tune, folds and batch_size.", examples=['{"detectors": ["lof"]}'])

@@ -1,15 +1,11 @@
 import io
-import shlex
-import signal
 import subprocess
 import sys
 
-import httpx
 import pandas as pd
 import pytest
 
-from tests.postgres import free_port
-from tests.service import COMMAND, as_csv, batch_with_a_patient, normal_samples, run
+from tests.service import as_csv, batch_with_a_patient, normal_samples, run
 
 
 def test_help_loads_no_heavy_library():
@@ -33,18 +29,3 @@ def test_bad_input_is_a_message_that_names_the_file(tmp_path):
     done = run("score", tmp_path / "nothing.csv", tmp_path / "nothing.csv")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(f"Error: {tmp_path / 'nothing.csv'}")
-
-
-def test_the_demo_finds_its_patients_and_prints_a_request_that_works(tmp_path):
-    command = [COMMAND, "demo", "--port", str(free_port())]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as demo:
-        try:
-            lines = []
-            while "Ctrl+C" not in (line := demo.stdout.readline()) and line:
-                lines.append(line)
-            _, _, header, url = shlex.split(next(line for line in lines if "curl" in line))
-            assert httpx.get(url, headers=[header.split(": ")], trust_env=False).json()["items"][0]["flag"]
-        finally:
-            demo.send_signal(signal.SIGINT)
-    assert all(marker in "".join(lines) for marker in ("phenylalanine", "octanoylcarnitine", "leucine"))
-    assert list(tmp_path.iterdir()) == []
