@@ -1,5 +1,6 @@
 """Score one fold with several settings. This is the work that runs in parallel."""
 
+import sys
 import time
 import traceback
 from collections.abc import Sequence
@@ -33,7 +34,12 @@ def score_fold(training: Table, batches: Sequence[Batch], candidates: Sequence[S
     for settings in candidates:
         try:
             fitted = change_detector(fitted, settings) if fitted else fit_reference(training, settings)
-            outcomes.append(_score(fitted, batches))
+            n_modules = len(sys.modules)
+            scores = _score(fitted, batches)
+            # A time that includes loading a library says nothing of the detector.
+            outcomes.append(
+                scores if len(sys.modules) == n_modules else _score(change_detector(fitted, settings), batches)
+            )
         except InputError as error:
             outcomes.append(Failure(str(error)))
         except Exception as error:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from functools import partial
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from joblib import Parallel, cpu_count, parallel_config
@@ -55,7 +56,9 @@ def validate(
 
     tested, failed = {}, {}
     jobs = min(jobs or min(cpu_count(), MAX_DEFAULT_JOBS), len(plan.folds))
-    with parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1), threadpool_limits(1):
+    with parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1), threadpool_limits(1), catch_warnings():
+        # joblib takes a worker that has loaded PyTorch for one that leaks, and replaces it without loss.
+        filterwarnings("ignore", "A worker stopped while some jobs")
         for number, start in enumerate(starts):
             advance(number, 0)
             # Without max_nbytes, joblib would pass large tables of measurements through temporary files.
@@ -119,7 +122,6 @@ def _measure(truth: Truth, tested: Tested) -> DetectorReport:
         auc=area_under_roc(p_values, truth.is_patient),
         auc_interval=truth.auc_interval(p_values),
         auprc=auprc(truth.is_patient, -count_unjudged_as_wrong(p_values, truth.is_patient)),
-        # The median, since a process's first fit pays for imports.
         seconds=float(np.median([fold.seconds for fold in tested.folds])),
         roc=truth.roc(p_values),
         points=truth.points(p_values, tested.settings.alpha),
