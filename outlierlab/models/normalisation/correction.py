@@ -59,8 +59,10 @@ class Corrected:
         people.values -= assay.baseline.centre
         if assay.covariates and np.isnan(assay.covariates.design.terms(people.samples)).any():
             self.doubt = assay.covariates.doubt(people.samples)
+        patients = people.take(people.are_first).values
+        self.lost |= detection.lost_features(patients, assay.rates, self.reading, assay.pool)
         if "batch" in assay.allowed:
-            self._remove_offsets(assay)
+            self._remove_offsets(patients, assay)
         if "drift" in assay.allowed and not np.isnan(order := people.order).all():
             drift = drift_of_samples(people.values[self.voters], assay.baseline.spread, order[self.voters], order)
             if drift is not None:
@@ -85,10 +87,8 @@ class Corrected:
             self.lost |= (ratios[0] > ERRATIC) & (assay.rates > 0.5)
             self._record("batch", "Each feature's scatter in this run, brought to that in the reference.")
 
-    def _remove_offsets(self, assay: Assay) -> None:
+    def _remove_offsets(self, patients: Singles, assay: Assay) -> None:
         people, baseline, reading = self.people, assay.baseline, self.reading
-        patients = people.take(people.are_first).values
-        self.lost |= detection.lost_features(patients, assay.rates, reading, assay.pool)
         if reading and reading.is_made_of(patients + baseline.centre, baseline.spread):
             reading = None
         prior = assay.pool.offset(reading, baseline.between) if reading and assay.pool else None

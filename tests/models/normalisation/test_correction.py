@@ -111,6 +111,15 @@ def test_z_scores_pass_unchanged():
     assert not normalised.qc.corrections
 
 
+@pytest.mark.parametrize("scale", ["zscore", "log"])
+def test_a_column_that_is_empty_throughout_a_batch_is_not_measured_whatever_is_corrected(scale):
+    values = healthy(70, 30)
+    values[50:, 4] = np.nan
+    normalised = normaliser(table(values[:50]), scale=scale, corrections=[]).apply(table(values[50:]))
+    assert np.isnan(normalised.values[:, 4]).all()
+    assert "not judged: m4" in normalised.warnings[0]
+
+
 def test_corrections_can_be_turned_off():
     batch = run(10, 30, qcs=6, drift=1)
     normalised = normaliser(cohort(qcs=6), corrections=[]).apply(batch)
