@@ -28,14 +28,18 @@ def finished(service, path):
     return eventually(lambda: (found := service.get(path))["finished_at"] and found, 300)
 
 
+def processes():
+    """The parent and the niceness of each living process."""
+    listed = subprocess.run(["ps", "-eo", "pid=,ppid=,nice=,state="], capture_output=True, text=True, check=True)
+    return {
+        pid: (parent, nice) for pid, parent, nice, state in map(str.split, listed.stdout.splitlines()) if state != "Z"
+    }
+
+
 def descendants(pid):
     """The niceness of every process below this one."""
-    listed = subprocess.run(["ps", "-eo", "pid=,ppid=,nice=,state="], capture_output=True, text=True, check=True)
-    rows = [line.split() for line in listed.stdout.splitlines()]
-    found = {str(pid): None}
-    for _ in range(3):
-        found |= {child: nice for child, parent, nice, state in rows if parent in found and state != "Z"}
-    return {child: int(nice) for child, nice in found.items() if nice}
+    children = {child: int(nice) for child, (parent, nice) in processes().items() if parent == str(pid)}
+    return children | {below: nice for child in children for below, nice in descendants(child).items()}
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +111,7 @@ def test_batches_are_scored_meanwhile_and_cancelling_ends_its_processes(service,
     own = {pid: nice for pid, nice in descendants(service.process.pid).items() if pid not in before}
     assert sorted(own.values())[1] >= 10  # All but joblib's idle resource tracker.
     assert service.http.post(f"{path}/cancel").json()["state"] == "cancelled"
-    eventually(lambda: not own.keys() & descendants(1).keys(), 20)
+    eventually(lambda: not own.keys() & processes().keys(), 20)
     assert not [file for pid in own for file in Path("/dev/shm").glob(f"*[-_]{pid}[-_]*")]
     assert (service.get(path)["state"], service.get(waiting)["progress"]["detector"]) == ("cancelled", None)
     assert "no figures" in refusal(service.http.post(f"{path}/adopt", json={"detector": "screen"}), 409)
