@@ -1,11 +1,10 @@
-from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ForeignKey, Text
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from outlierlab.app.cohorts.tables import CohortVersion
-from outlierlab.app.columns import Document, PublicRecord
+from outlierlab.app.columns import Document
+from outlierlab.app.jobs.work import Work
 from outlierlab.app.reading import FeatureMatch
 from outlierlab.app.uploads.tables import Upload
 from outlierlab.models.outcome import BatchReport
@@ -14,24 +13,17 @@ from outlierlab.models.settings import Settings
 BatchState = Literal["queued", "running", "done", "failed"]
 
 
-class Batch(PublicRecord):
+class Batch(Work):
     """One scoring of an upload. Scoring it again makes another batch of the same upload."""
 
     __tablename__ = "batches"
 
     upload_number: Mapped[int] = mapped_column(ForeignKey(Upload.number), index=True)
-    version_number: Mapped[int] = mapped_column(ForeignKey(CohortVersion.number), index=True)
     rescored_from: Mapped[str | None]
     rescore_reason: Mapped[str | None]
-    created_by: Mapped[str]
     # Hashes, because a caller may well build its key from a patient id.
     idempotency_sha256: Mapped[str | None] = mapped_column(unique=True)
     request_sha256: Mapped[str]
-    state: Mapped[BatchState] = mapped_column(Text, default="queued", index=True)
-    attempts: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None]
-    finished_at: Mapped[datetime | None]
-    software_version: Mapped[str | None]
     # As asked for until the batch is done, and from then on as resolved.
     settings: Mapped[Settings] = mapped_column(Document(Settings))
     warnings: Mapped[list[str]] = mapped_column(Document(list[str]))
@@ -44,20 +36,7 @@ class Batch(PublicRecord):
     report: Mapped[BatchReport | None] = mapped_column(Document(BatchReport), deferred=True)
 
     upload: Mapped[Upload] = relationship(lazy="joined", innerjoin=True)
-    version: Mapped[CohortVersion] = relationship(lazy="joined", innerjoin=True)
-
-    @property
-    def cohort(self) -> str:
-        return self.version.name
-
-    @property
-    def cohort_version(self) -> int:
-        return self.version.version
 
     @property
     def input_sha256(self) -> str:
         return self.upload.sha256
-
-    @property
-    def is_finished(self) -> bool:
-        return self.state in ("done", "failed")

@@ -23,9 +23,6 @@ def scan(
     read: ReadOption = None,
 ) -> None:
     """Find the outliers within one table, with no reference, and print each sample's score and flag as CSV."""
-    from threadpoolctl import threadpool_limits
-
-    from outlierlab.app.config import config
     from outlierlab.app.reading import write_csv
     from outlierlab.app.scans.schemas import ScanRequest
     from outlierlab.app.validation_errors import validating
@@ -35,8 +32,7 @@ def scan(
         params = {name: typed(value) for name, value in pairs(param).items()}
         scanner = ScanRequest.model_validate({"detector": detector, "params": params}).scanner()
     table = read_file(file, samples, read, max_samples=MAX_SAMPLES).table
-    with threadpool_limits(config().threads):
-        found = scan_table(table, scanner)
+    found = scan_table(table, scanner)
     warn(found.warnings)
     typer.echo(f"Parameters: {', '.join(f'{name}={value}' for name, value in found.params.items())}", err=True)
     sys.stdout.write(write_csv(["sample_id", "score", "flag"], found.rows))

@@ -14,7 +14,8 @@ from outlierlab.app.database import engine
 APPLICATION = "outlierlab"
 # Not the software's version: DBOS runs only jobs of its own version, and an upgrade must not strand any.
 JOBS_VERSION = "1"
-MAX_RECOVERIES = 20
+# Well above the attempts of a row: that must fail with its reason before DBOS gives its job up in silence.
+MAX_RECOVERIES = 50
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,14 @@
 """The job that takes a validation from queued to done or failed."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
-from sqlalchemy.orm import Session
 
-from outlierlab import __version__
-from outlierlab.app.columns import now
-from outlierlab.app.database import take_write_turn, transaction
+from outlierlab.app.database import transaction
 from outlierlab.app.jobs import fitting
 from outlierlab.app.jobs.queue import Queue, job
-from outlierlab.app.lookup import find
 from outlierlab.app.validations.running import run_stored_validation, stored_patients
 from outlierlab.app.validations.tables import Validation
 from outlierlab.models.errors import InputError
@@ -21,41 +16,12 @@ from outlierlab.models.validation.findings import PValues
 from outlierlab.models.validation.plan import OverlapError
 from outlierlab.models.validation.report import Progress, ValidationReport
 
-log = logging.getLogger(__name__)
-MAX_ATTEMPTS = 5  # Each starts from the beginning.
 WATCH_SECONDS = 0.5
 
 
 @job(Queue("validations", per_worker=1))
 def validation_job(validation_id: str) -> None:
-    try:
-        if _start(validation_id):
-            _run(validation_id)
-    except OperationalError:
-        raise  # The job is tried again when the database is back.
-    except OverlapError:  # An id was corrected while the validation waited.
-        _fail(validation_id, "A patient is in the reference too. Start the validation again to see who.")
-    except InputError as error:
-        _fail(validation_id, str(error))
-    except Exception:
-        log.exception("Validation %s failed", validation_id)
-        _fail(validation_id, "The validation failed on an error in the service. Its log has the place.")
-
-
-def unfinished(session: Session, validation_id: str) -> Validation | None:
-    """The validation, unless it is done, failed or cancelled."""
-    take_write_turn(session)
-    validation = find(session, Validation, validation_id)
-    return None if validation.finished_at else validation
-
-
-def _start(validation_id: str) -> bool:
-    with transaction() as session:
-        if validation := unfinished(session, validation_id):
-            if validation.attempts >= MAX_ATTEMPTS:
-                raise InputError(f"The validation was interrupted {validation.attempts} times. Start it again.")
-            validation.state, validation.attempts = "running", validation.attempts + 1
-        return validation is not None
+    Validation.attempt(validation_id, lambda: _run(validation_id))
 
 
 def _run(validation_id: str) -> None:
@@ -69,19 +35,15 @@ def _run(validation_id: str) -> None:
             with suppress(OperationalError), transaction() as session:
                 if session.scalar(select(Validation.finished_at).filter_by(id=validation_id)):
                     return
+    if isinstance(answer.exception(), OverlapError):  # An id was corrected while the validation waited.
+        raise InputError("A patient is in the reference too. Start the validation again to see who.")
     _finish(validation_id, *answer.result())
 
 
 def _finish(validation_id: str, report: ValidationReport, p_values: dict[int, PValues]) -> None:
     with transaction() as session:
-        if validation := unfinished(session, validation_id):
-            validation.state, validation.finished_at, validation.software_version = "done", now(), __version__
+        if validation := Validation.unfinished(session, validation_id):
+            validation.finish("done")
             validation.report, validation.progress = report, Progress(share=1)
             for patient in stored_patients(session, validation):
                 patient.p_values = dict(p_values[patient.measurement_number])
-
-
-def _fail(validation_id: str, reason: str) -> None:
-    with transaction() as session:
-        if validation := unfinished(session, validation_id):
-            validation.state, validation.finished_at, validation.error = "failed", now(), reason

@@ -9,7 +9,6 @@ from outlierlab.app.cohorts.reference import in_version
 from outlierlab.app.cohorts.revision import revise_cohort
 from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.cohorts.tables import CohortVersion
-from outlierlab.app.columns import now
 from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import Page, Paging, find, newest_first
@@ -19,7 +18,7 @@ from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files, as_sample, as_table, new_upload
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.app.validation_errors import validating
-from outlierlab.app.validations.jobs import unfinished, validation_job
+from outlierlab.app.validations.jobs import validation_job
 from outlierlab.app.validations.running import stored_patients
 from outlierlab.app.validations.schemas import AdoptRequest, ValidationSummary, ValidationView
 from outlierlab.app.validations.tables import Validation, ValidationPatient
@@ -61,8 +60,8 @@ def start_validation(session: Session, cohort: str, files: Files | None, options
 
 def cancel_validation(session: Session, validation_id: str) -> Validation:
     """Its process is killed within a second. Cancelling twice is harmless."""
-    if validation := unfinished(session, validation_id):
-        validation.state, validation.finished_at = "cancelled", now()
+    if validation := Validation.unfinished(session, validation_id):
+        validation.finish("cancelled")
         record(session, "validation.cancel", validation.id)
         return validation
     validation = find(session, Validation, validation_id)
