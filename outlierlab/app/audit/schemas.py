@@ -16,4 +16,4 @@ class AuditSearch(Period):
     actor: str | None = None
     action: str | None = None
     subject: str | None = None
-    patient_id: str | None = Field(default=None, description="Entries about this patient's results or their batches.")
+    patient_id: str | None = Field(default=None, description="Entries about any record that holds this patient.")

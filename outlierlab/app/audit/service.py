@@ -4,9 +4,13 @@ from sqlalchemy.orm import Session
 from outlierlab.app.audit.schemas import AuditSearch, EntryView
 from outlierlab.app.audit.tables import Entry, Subject
 from outlierlab.app.batches.tables import Batch
+from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.database import actor, add_at_commit
 from outlierlab.app.lookup import Page, Paging, newest_first
+from outlierlab.app.orders.tables import Order
 from outlierlab.app.results.tables import Result
+from outlierlab.app.uploads.tables import Measurement
+from outlierlab.app.validations.tables import Validation, ValidationPatient
 
 
 def record(session: Session, action: str, *ids: str) -> None:
@@ -21,8 +25,14 @@ def search_trail(session: Session, search: AuditSearch, paging: Paging) -> Page[
     if search.subject is not None:
         query = query.where(Entry.number.in_(about.filter_by(id=search.subject)))
     if search.patient_id is not None:
-        theirs = Result.patient_id == search.patient_id
-        ids = union(select(Result.id).where(theirs), select(Batch.id).join(Result).where(theirs))
+        theirs, measured = Result.patient_id == search.patient_id, Measurement.patient_id == search.patient_id
+        ids = union(
+            select(Result.id).where(theirs),
+            select(Batch.id).join(Result).where(theirs),
+            select(Order.id).filter_by(patient_id=search.patient_id),
+            select(CohortVersion.id).join(Member).join(Measurement).where(measured),
+            select(Validation.id).join(ValidationPatient).join(Measurement).where(measured),
+        )
         query = query.where(Entry.number.in_(about.where(Subject.id.in_(ids))))
     return newest_first(session, query.where(*search.covers(Entry.at)), paging, _show)
 

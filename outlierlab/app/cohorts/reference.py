@@ -1,7 +1,7 @@
 """A cohort version as the science sees it: one table, fitted once in the fit process and cached there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
@@ -37,16 +37,23 @@ def in_version(version: CohortVersion) -> ColumnElement[bool]:
 
 
 def reference_table(measurements: Sequence[Measurement], features: Sequence[Feature]) -> Table:
-    """Rows of any number of uploads, on the cohort's features."""
+    """Rows of any number of uploads, on the cohort's features.
+
+    Files often have no batch label, or all the same one, so no run spans two uploads. In a batch none does either.
+    """
     column_of = {feature.name: column for column, feature in enumerate(features)}
     values = np.full((len(measurements), len(features)), np.nan)
-    for upload, rows in groupby(enumerate(measurements), lambda pair: pair[1].upload):
+    samples = []
+    for place, (upload, rows) in enumerate(groupby(enumerate(measurements), lambda pair: pair[1].upload)):
         names = match_features(as_table(upload, []), features, upload.options).table.feature_names
         source = np.flatnonzero([name in column_of for name in names])
         target = np.array([column_of[names[column]] for column in source], dtype=np.intp)
         for row, measurement in rows:
             values[row, target] = measurement.values[source]
-    return Table([as_sample(row) for row in measurements], features, values)
+            # A tab is in no label that a file gives.
+            run = f"{measurement.batch or ''}\t{place}" if place else measurement.batch
+            samples.append(replace(as_sample(measurement), batch=run))
+    return Table(samples, features, values)
 
 
 def load_reference_table(session: Session, version: CohortVersion) -> Table:

@@ -1,5 +1,6 @@
 """Making a cohort's first version, and each next one."""
 
+import json
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import func, select
@@ -19,6 +20,7 @@ from outlierlab.app.settings import SettingChanges, change_settings
 from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files, as_sample, as_table, load_measurements, new_upload
 from outlierlab.app.uploads.tables import Measurement
+from outlierlab.app.web.wording import count
 from outlierlab.models.errors import InputError
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Table
@@ -41,6 +43,7 @@ def revise_cohort(
     base: CohortVersion,
     *,
     add: Sequence[Measurement] = (),
+    add_normals: bool = False,
     remove: Collection[str] = (),
     changes: SettingChanges,
     auto_release: bool | None = None,
@@ -51,19 +54,23 @@ def revise_cohort(
     if unknown := set(remove) - {row.sample_id for row in members}:
         raise InputError(f'remove: "{min(unknown)}" is not a sample of version {base.version}.')
     kept = [row for row in members if row.sample_id not in remove]
+    # A batch's own warnings are about its other samples too, so only a file that is sent now passes them on.
+    warnings = [*add[0].upload.warnings] if add else []
+    if add_normals:
+        add = [*add, *_new_normals(session, base, _people(add), kept)]
     if again := _people(kept) & _people(add):
         raise InputError(
             f'Sample "{min(again)}" is in the cohort already. Remove it in the same request to replace it.'
         )
     check_size(len(kept) + len(add), base.n_features)
 
-    changed = [f"{name} to {value}" for name, value in settings if value != getattr(base.settings, name)]
+    changed = [f"{name} to {_words(value)}" for name, value in settings if value != getattr(base.settings, name)]
     auto_release = base.auto_release if auto_release is None else auto_release
     if auto_release != base.auto_release:
         changed.append(f"automatic release {'on' if auto_release else 'off'}")
     parts = [
-        f"Added {len(add)} samples." if add else "",
-        f"Removed {len(members) - len(kept)} samples." if remove else "",
+        f"Added {_counted(add)}." if add else "",
+        f"Removed {_counted([row for row in members if row.sample_id in remove])}." if remove else "",
         f"Set {', '.join(changed)}." if changed else "",
     ]
     if not any(parts):
@@ -74,20 +81,43 @@ def revise_cohort(
         auto_release=auto_release,
         change=" ".join(filter(None, parts)),
         settings=settings,
-        warnings=_admit(base, add),
+        warnings=list(dict.fromkeys([*warnings, *_admit(base, add)])),
     )
     # In the order of storing, as it will be loaded: rows that are not stored yet come last.
     rows = sorted([*kept, *add], key=lambda row: row.number or float("inf"))
     return _fit_and_store(session, draft, rows, reference_table(rows, base.features))
 
 
-def new_confirmed_normals(session: Session, base: CohortVersion) -> list[Measurement]:
-    """The confirmed normals that no version of the cohort has held: one that was removed stays out."""
+def _new_normals(
+    session: Session, base: CohortVersion, sent: set[str], kept: Sequence[Measurement]
+) -> list[Measurement]:
+    """The confirmed normals that no version has held, with the QCs and blanks of their runs. One removed stays out."""
     held = select(Measurement.sample_id).join(Member).where(Member.version.has(name=base.name))
-    known = set(session.scalars(held.distinct()))
-    if normals := [row for row in confirmed_normals(session, base.name) if row.sample_id not in known]:
-        return normals
-    raise InputError("No sample has been confirmed as normal that the cohort has not had.")
+    known = sent.union(session.scalars(held.distinct()))
+    normals = [row for row in confirmed_normals(session, base.name) if row.sample_id not in known]
+    if not normals:
+        raise InputError(
+            "No sample has been confirmed as normal that the cohort has not had. One that is withdrawn, not judged, "
+            "from a held batch or from a patient with a diagnosis does not count."
+        )
+    runs, members = {(row.upload_number, row.batch) for row in normals}, set(kept)
+    others = Measurement.upload_number.in_({number for number, _ in runs}) & Measurement.sample_type.in_(
+        ("qc", "blank")
+    )
+    injections = load_measurements(session, others)
+    return [*normals, *(row for row in injections if (row.upload_number, row.batch) in runs and row not in members)]
+
+
+def _words(setting: object) -> str:
+    if isinstance(setting, dict):
+        return json.dumps(setting)
+    return (" + ".join(setting) if isinstance(setting, tuple) else str(setting or "")) or "none"
+
+
+def _counted(rows: Sequence[Measurement]) -> str:
+    people, others = len(_people(rows)), sum(not as_sample(row).is_person for row in rows)
+    parts = [people and count(people, "sample"), others and count(others, "QC or blank", "QCs or blanks")]
+    return " and ".join(part for part in parts if part)
 
 
 def _people(measurements: Sequence[Measurement]) -> set[str]:
@@ -96,11 +126,10 @@ def _people(measurements: Sequence[Measurement]) -> set[str]:
 
 def _admit(base: CohortVersion, added: Sequence[Measurement]) -> list[str]:
     """Hold new reference samples to what a batch is held to, and return the warnings."""
-    warnings = []
+    warnings: list[str] = []
     for upload in dict.fromkeys(row.upload for row in added):
         table = as_table(upload, [row for row in added if row.upload is upload])
-        matched = admit(table, base.features, base.profile, upload.options)
-        warnings += [*upload.warnings, *matched.warnings]
+        warnings += admit(table, base.features, base.profile, upload.options).warnings
     return warnings
 
 

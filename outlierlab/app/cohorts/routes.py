@@ -68,8 +68,13 @@ def revise_cohort(
     """Make a new version: add the samples of `file`, remove samples, change settings, or all three."""
     base = service.find_version(session, name)
     add = new_upload(files, take_in(session, files))[1] if files else []
-    add += revision.new_confirmed_normals(session, base) if confirmed_normals else []
     revised = revision.revise_cohort(
-        session, base, add=add, remove=set(remove), changes=changes, auto_release=auto_release
+        session,
+        base,
+        add=add,
+        add_normals=confirmed_normals,
+        remove=set(remove),
+        changes=changes,
+        auto_release=auto_release,
     )
     return service.show_version(session, revised)

@@ -3,11 +3,14 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.audit.service import record
 from outlierlab.app.cohorts.reference import in_version
 from outlierlab.app.cohorts.schemas import CohortSummary, CohortView, MemberView, SuspectSample
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.errors import NotFoundError
 from outlierlab.app.lookup import Page, Paging, newest_first
+from outlierlab.app.reading.wording import listed
+from outlierlab.app.results.outcomes import HAS_DIAGNOSIS
 from outlierlab.app.uploads.tables import Measurement
 
 
@@ -29,7 +32,15 @@ def show_version(session: Session, version: CohortVersion) -> CohortView:
     )
     suspects = [SuspectSample(sample_id=sample_id, **dict(suspect)) for sample_id, suspect in rows if suspect]
     suspects.sort(key=lambda suspect: -suspect.score)
-    return CohortView(**dict(CohortSummary.model_validate(version)), suspects=suspects)
+    view = CohortView(**dict(CohortSummary.model_validate(version)), suspects=suspects)
+    if ill := session.scalars(select(Measurement.sample_id).where(in_version(version), HAS_DIAGNOSIS)).all():
+        view.warnings = [
+            f"Reference samples of patients with a confirmed diagnosis, which can hide that disease: {listed(ill)}.",
+            *view.warnings,
+        ]
+    if suspects or ill:
+        record(session, "cohort.read", version.id)
+    return view
 
 
 def list_cohorts(session: Session, paging: Paging) -> Page[CohortSummary]:
@@ -47,4 +58,5 @@ def list_versions(session: Session, name: str, paging: Paging) -> Page[CohortSum
 
 def list_members(session: Session, version: CohortVersion, paging: Paging) -> Page[MemberView]:
     """The samples of a version, QC and blank injections included."""
+    record(session, "cohort.read", version.id)
     return newest_first(session, select(Measurement).where(in_version(version)), paging, MemberView.model_validate)

@@ -16,6 +16,7 @@ from outlierlab.app.deliveries.tables import Destination
 from outlierlab.app.keys.access import Admin, Viewer
 from outlierlab.app.lookup import Page, find
 from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.searches import only_parameters
 from outlierlab.app.strict_json import StrictJsonRoute
 
 router = APIRouter(prefix="/v1", tags=["deliveries"], route_class=StrictJsonRoute)
@@ -61,7 +62,7 @@ def resend_failing(_: Admin, session: Database, id: str) -> Resent:
     return service.resend_failing(session, id)
 
 
-@router.get("/deliveries")
+@router.get("/deliveries", dependencies=[only_parameters(*DeliverySearch.model_fields)])
 def list_deliveries(
     _: Viewer, session: Database, search: Annotated[DeliverySearch, Depends()], paging: PageQuery
 ) -> Page[DeliveryView]:

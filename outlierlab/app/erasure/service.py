@@ -1,25 +1,32 @@
-import re
-from collections.abc import Callable
+"""Finding all that is stored about a patient, and deleting it."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import delete, event, select
 from sqlalchemy.orm import Session
 
 from outlierlab.app.audit.service import record
-from outlierlab.app.batches.tables import Batch
 from outlierlab.app.cohorts.reference import load_reference_table
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.columns import new_id
 from outlierlab.app.database import empty_write_ahead_log, take_write_turn
-from outlierlab.app.errors import NotFoundError
-from outlierlab.app.orders.service import erase_orders
+from outlierlab.app.deliveries.tables import UNSETTLED, Delivery
+from outlierlab.app.erasure.scrubbing import scrub_ids
+from outlierlab.app.errors import ConflictError, NotFoundError
+from outlierlab.app.orders.tables import Order
+from outlierlab.app.results.schemas import TypedId
 from outlierlab.app.results.succession import recount
 from outlierlab.app.results.tables import Change, Result
-from outlierlab.app.uploads.tables import Measurement, Upload
+from outlierlab.app.uploads.tables import Measurement
+from outlierlab.models.errors import InputError
 from outlierlab.models.profile import build_profile
 
-ERASED = "(erased)"
 VERSION_WARNING = "Samples were erased from this version. Scoring against it no longer repeats its earlier results."
+
+
+class Erasure(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    patient_id: TypedId = Field(examples=["P4"])
 
 
 class Erased(BaseModel):
@@ -27,60 +34,81 @@ class Erased(BaseModel):
     results: int
     orders: int
     cohort_versions: int = Field(description="Versions that lost a reference sample.")
+    unclaimed: list[str] = Field(
+        description="This patient's sample ids that were also uploaded without a patient id, and so may be "
+        "someone else's. They stay. Erase each that is theirs, with the sample id as `patient_id`."
+    )
+
+
+class Traces:
+    """The rows that are about one patient."""
+
+    def __init__(self, session: Session, patient_id: str) -> None:
+        self.measurements = session.scalars(select(Measurement).filter_by(patient_id=patient_id)).all()
+        numbers = [row.number for row in self.measurements]
+        # Results that were once filed under this patient by mistake go too; their measurements are someone else's.
+        self.is_theirs = (Result.patient_id == patient_id) | Result.measurement_number.in_(numbers)
+        self.results = session.scalars(select(Result).where(self.is_theirs)).all()
+        # An order that gave their sample to the wrong patient would do so again once the correction is gone.
+        misfiled = select(Result.number).where(
+            self.is_theirs, Result.sample_id == Order.sample_id, Result.patient_id == Order.patient_id
+        )
+        self.orders = session.scalars(select(Order).where((Order.patient_id == patient_id) | misfiled.exists())).all()
+        holding = select(Member.version_number).where(Member.measurement_number.in_(numbers))
+        self.versions = session.scalars(select(CohortVersion).where(CohortVersion.number.in_(holding))).all()
+
+        described: list[Measurement | Order] = [*self.measurements, *self.orders]
+        sample_ids = {row.sample_id for row in described}
+        self.ids = {patient_id, *sample_ids, *(row.order_id for row in described if row.order_id)}
+        unclaimed = select(Measurement.sample_id).where(
+            Measurement.patient_id.in_(sample_ids - {patient_id}), Measurement.patient_id == Measurement.sample_id
+        )
+        self.summary = Erased(
+            measurements=len(self.measurements),
+            results=len(self.results),
+            orders=len(self.orders),
+            cohort_versions=len(self.versions),
+            unclaimed=sorted(session.scalars(unclaimed.distinct())),
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.measurements or self.results or self.orders)
 
 
 def erase_patient(session: Session, patient_id: str) -> Erased:
     """Delete all that is about one patient. Deliveries, outcomes and validation scores go with their rows."""
     take_write_turn(session)
-    measurements = session.scalars(select(Measurement).filter_by(patient_id=patient_id)).all()
-    numbers = [row.number for row in measurements]
-    # Results that were once filed under this patient by mistake go too; their measurements are someone else's.
-    theirs = (Result.patient_id == patient_id) | Result.measurement_number.in_(numbers)
-    results = session.execute(select(Result.id, Batch.upload_number).join(Batch).where(theirs)).all()
-    holding = select(Member.version_number).where(Member.measurement_number.in_(numbers))
-    versions = session.scalars(select(CohortVersion).where(CohortVersion.number.in_(holding))).all()
-    orders = erase_orders(session, patient_id)
-    if not (measurements or results or orders):
+    if not (traces := Traces(session, patient_id)):
         raise NotFoundError("Nothing is stored under this patient id.")
+    owed = select(Delivery.id).join(Change).join(Result).where(Delivery.state.in_(UNSETTLED))
+    if delivery := session.scalar(owed.where(traces.is_theirs, Change.kind == "wrong_patient")):
+        raise ConflictError(
+            f'Delivery "{delivery}" takes a result back from the wrong patient, and has not arrived. '
+            "Wait for it or cancel it first."
+        )
 
-    session.execute(delete(Result).where(theirs))
+    uploads = {row.upload_number for row in traces.measurements} | {row.batch.upload_number for row in traces.results}
+    record(session, "patient.erase", *(row.id for row in (*traces.results, *traces.orders, *traces.versions)))
+    session.execute(delete(Order).where(Order.number.in_([order.number for order in traces.orders])))
+    session.execute(delete(Result).where(traces.is_theirs))
     session.execute(delete(Measurement).filter_by(patient_id=patient_id))
-    ids = {patient_id, *(row.sample_id for row in measurements), *(row.order_id or patient_id for row in measurements)}
-    scrub = _scrubber(ids)
-    for number in {row.upload_number for row in measurements} | {number for _, number in results}:
-        _scrub_upload(session, number, scrub)
+    for number in uploads:
         recount(session, number)
-    for version in versions:
-        _rebuild(session, version, scrub)
-    record(session, "patient.erase", *(id for id, _ in results), *(version.id for version in versions))
+    for version in traces.versions:
+        _rebuild(session, version)
+    scrub_ids(session, traces.ids, uploads, [version.number for version in traces.versions])
     event.listen(session, "after_commit", lambda _: empty_write_ahead_log(), once=True)
-    return Erased(measurements=len(measurements), results=len(results), orders=orders, cohort_versions=len(versions))
+    return traces.summary
 
 
-def _scrubber(ids: set[str]) -> Callable[[str], str]:
-    """Replaces these ids where they stand as words. A bare number counts only in quotes, as messages write ids."""
-    words = [rf'(?<="){id}(?=")' if id.isdecimal() and len(id) < 5 else re.escape(id) for id in ids]
-    pattern = re.compile(rf"(?<![\w-])(?:{'|'.join(sorted(words, key=len, reverse=True))})(?![\w-])")
-    return lambda text: pattern.sub(ERASED, text)
-
-
-def _scrub_upload(session: Session, number: int, scrub: Callable[[str], str]) -> None:
-    upload = session.get_one(Upload, number)
-    upload.warnings = [scrub(warning) for warning in upload.warnings]
-    for batch in session.scalars(select(Batch).filter_by(upload_number=number)):
-        batch.warnings = [scrub(warning) for warning in batch.warnings]
-        batch.error = batch.error and scrub(batch.error)
-        batch.rescore_reason = batch.rescore_reason and scrub(batch.rescore_reason)
-    for change in session.scalars(select(Change).join(Result).join(Batch).where(Batch.upload_number == number)):
-        change.reason = change.reason and scrub(change.reason)
-        change.comment = change.comment and scrub(change.comment)
-
-
-def _rebuild(session: Session, version: CohortVersion, scrub: Callable[[str], str]) -> None:
+def _rebuild(session: Session, version: CohortVersion) -> None:
     """Derive again what a version keeps of its samples: its quantiles can be one person's measured values."""
     table = load_reference_table(session, version)
     version.fit_key = new_id()
     version.n_samples = len({sample.sample_id for sample in table.samples if sample.is_person})
-    version.warnings = list(dict.fromkeys([*map(scrub, version.warnings), VERSION_WARNING]))
-    if version.n_samples:
+    version.warnings = list(dict.fromkeys([*version.warnings, VERSION_WARNING]))
+    try:
         version.profile = build_profile(table, version.settings)
+    except InputError:  # Too little is left to describe.
+        nothing = {"detection_rates": [0.0] * version.n_features, "quantiles": [None] * version.n_features}
+        version.profile = version.profile.model_copy(update=nothing)

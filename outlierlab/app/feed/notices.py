@@ -102,7 +102,8 @@ def remarks(notice: Notice) -> list[str]:
         "withdrawn": f"Withdrawn by {notice.by}. Do not use this result.",
         "wrong_patient": f"Withdrawn by {notice.by}: this result is not this patient's.",
     }[notice.kind]
-    lines = [headline, notice.reason and f"Reason: {notice.reason}", notice.comment]
+    control = "A control sample, not a patient's." if notice.result.sample_type == "control" else None
+    lines = [control, headline, notice.reason and f"Reason: {notice.reason}", notice.comment]
     if not notice.takes_back:
         unjudged = verdict.flag is None and f"Not judged, which is not a normal result. {verdict.reason}"
         held = notice.result.batch.held_reason

@@ -3,20 +3,12 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from outlierlab.app.lookup import Page
-from outlierlab.app.results.export import SampleVerdict
-from outlierlab.app.results.schemas import Provenance
-from outlierlab.app.results.tables import Status
+from outlierlab.app.results.schemas import StoredResult
 
 
-class ReportedResult(Provenance, SampleVerdict):
+class ReportedResult(StoredResult):
     """A result as a change left it. A withdrawn one has no score, p-value, flag or top features."""
 
-    id: str
-    batch_id: str
-    order_id: str | None
-    collected_at: datetime | None
-    detector: str
-    status: Status
     supersedes: str | None = Field(description="The result last reported for this sample and patient.")
 
 

@@ -5,7 +5,7 @@ from outlierlab.app.audit.service import record
 from outlierlab.app.feed.notices import Notice, notices_of
 from outlierlab.app.feed.schemas import Event, Feed, ReportedResult
 from outlierlab.app.lookup import Paging
-from outlierlab.app.results.schemas import Provenance
+from outlierlab.app.results.service import lasting_fields
 from outlierlab.app.results.tables import Change
 
 NO_VERDICT = {**dict.fromkeys(("score", "p_value", "flag", "position")), "top_features": (), "notes": ()}
@@ -26,16 +26,7 @@ def read_feed(session: Session, paging: Paging) -> Feed:
 
 def event_of(notice: Notice) -> Event:
     """A notice as JSON. The caller audits the read."""
-    result, batch = notice.result, notice.result.batch
-    then = {
-        **dict(result.verdict),
-        **dict(Provenance.model_validate(batch)),
-        **{name: getattr(result, name) for name in ("id", "sample_id", "patient_id", "order_id", "collected_at")},
-        "batch_id": batch.id,
-        "detector": batch.settings.detector,
-        "status": notice.kind,
-        "supersedes": notice.replaces and notice.replaces.id,
-    }
+    then = lasting_fields(notice.result) | {"status": notice.kind, "supersedes": notice.replaces and notice.replaces.id}
     if notice.takes_back:
         then |= NO_VERDICT | {"status": "withdrawn", "reason": "The result has been withdrawn."}
     return Event(

@@ -16,6 +16,7 @@ STATUSES = {
     "withdrawn": ("C", "D"),
     "wrong_patient": ("C", "W"),
 }
+CONTROL = Code("Q", "Control specimen", "HL70369")
 STRING_LENGTH = 199
 
 
@@ -26,6 +27,7 @@ def write_oru(notice: Notice) -> str:
     authority, id_type = (lab.patient_authority, "MR") if names_patient(result) else (None, "U")
     numbers: dict[int, Value] = {2: result.order_id, 3: _filler_number(result)}
     collected, cohort = timestamp(result.collected_at), result.batch.cohort
+    role = CONTROL if result.sample_type == "control" else None
     report = {1: 1, **numbers, 4: lab.test_of(cohort), 7: collected, 22: timestamp(notice.at), 25: status}
     return "".join(
         [
@@ -36,7 +38,7 @@ def write_oru(notice: Notice) -> str:
             segment("OBR", report),
             *(segment("NTE", {1: at, 2: "L", 3: text}) for at, text in enumerate(remarks(notice), 1)),
             *(segment("OBX", {1: at, **fields}) for at, fields in enumerate(_observations(notice), 1)),
-            segment("SPM", {1: 1, 2: result.sample_id, 4: lab.specimen_of(cohort), 17: collected}),
+            segment("SPM", {1: 1, 2: result.sample_id, 4: lab.specimen_of(cohort), 11: role, 17: collected}),
         ]
     )
 

@@ -14,8 +14,8 @@ from outlierlab.app.keys.tables import Key
 from outlierlab.app.lookup import Page, Paging, newest_first
 
 
-def _digest(secret: str) -> str:
-    # A key is 256 random bits, so a slow password hash would add nothing.
+def digest(secret: str) -> str:
+    # A secret is 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -25,7 +25,7 @@ def create_key(session: Session, request: KeyRequest) -> NewKey:
     if session.scalar(select(Key).filter_by(name=request.name)):
         raise ConflictError(f'A key named "{request.name}" exists or has existed. Choose another name.')
     secret = f"olk_{secrets.token_urlsafe(32)}"
-    key = Key(name=request.name, role=request.role, sha256=_digest(secret))
+    key = Key(name=request.name, role=request.role, sha256=digest(secret))
     session.add(key)
     session.flush()
     record(session, "key.create", key.id)
@@ -42,7 +42,7 @@ def create_first_key(session: Session) -> NewKey | None:
 
 def find_active_key(session: Session, secret: str) -> Key | None:
     """The key with this secret, unless it is revoked."""
-    return session.scalar(select(Key).filter_by(sha256=_digest(secret), revoked_at=None))
+    return session.scalar(select(Key).filter_by(sha256=digest(secret), revoked_at=None))
 
 
 def list_keys(session: Session, paging: Paging) -> Page[KeyView]:

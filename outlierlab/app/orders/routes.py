@@ -14,6 +14,7 @@ from outlierlab.app.orders.schemas import OrderRequest, OrderSearch, OrderView
 from outlierlab.app.reading import ReadOptions
 from outlierlab.app.reading.limits import MAX_SAMPLES
 from outlierlab.app.requests import Database, PageQuery
+from outlierlab.app.searches import only_parameters
 from outlierlab.app.strict_json import StrictJsonRoute
 
 router = APIRouter(prefix="/v1/orders", tags=["orders"], route_class=StrictJsonRoute)
@@ -46,7 +47,7 @@ async def receive_order_message(caller: Analyst, request: Request) -> Hl7Respons
     return Hl7Response(await run_in_threadpool(answer_message, caller.name, await request.body(), encoding))
 
 
-@router.get("")
+@router.get("", dependencies=[only_parameters(*OrderSearch.model_fields)])
 def search_orders(
     _: Viewer, session: Database, search: Annotated[OrderSearch, Depends()], paging: PageQuery
 ) -> Page[OrderView]:

@@ -1,19 +1,23 @@
-"""What orders do to uploads and erasures."""
+"""What orders do to uploads and their results."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.audit.service import record
 from outlierlab.app.columns import now
 from outlierlab.app.orders.tables import Order
 from outlierlab.app.orders.usage import disproved, first_scored
 from outlierlab.app.reading import Reading
 from outlierlab.app.reading.sheet import loose_name
 from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.results.tables import Result
+from outlierlab.app.uploads.tables import Measurement, Upload
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Sample
 
@@ -27,9 +31,10 @@ AGE_YEARS, COLLECTION = 0.1, timedelta(hours=36)
 def fill_from_orders(session: Session, reading: Reading) -> Reading:
     """Fill in what registered orders say of the samples. A file that contradicts an order is refused."""
     samples, warnings = reading.table.samples, list(reading.warnings)
-    orders = _orders_by_name(session, {sample.sample_id for sample in samples})
+    orders = orders_by_name(session, {sample.sample_id for sample in samples})
     if not orders:
         return reading
+    record(session, "order.read", *(order.id for order in orders.values()))
     scored = first_scored(session, list(orders.values()))
     spent = {id for id, at in scored.items() if now() - at > timedelta(days=RERUN_DAYS)}
     orders = {name: order for name, order in orders.items() if order.sample_id not in spent}
@@ -44,7 +49,14 @@ def fill_from_orders(session: Session, reading: Reading) -> Reading:
     return replace(reading, table=replace(reading.table, samples=filled), warnings=warnings)
 
 
-def _orders_by_name(session: Session, names: set[str]) -> dict[str, Order]:
+def ordered_since(session: Session, upload: Upload, rows: Iterable[Measurement | Result]) -> list[str]:
+    """The sample ids of those for which an order that came after the upload names another patient."""
+    patients = {row.sample_id: row.patient_id for row in rows}
+    orders = orders_by_name(session, set(patients)).items()
+    return [id for id, order in orders if order.created_at > upload.created_at and order.patient_id != patients[id]]
+
+
+def orders_by_name(session: Session, names: set[str]) -> dict[str, Order]:
     """Each sample's order: by its exact id, or else by a loose one that no other sample or order shares."""
     loose = {name: loose_name(name) for name in names}
     found = session.scalars(select(Order).where(Order.loose_id.in_(set(loose.values())))).all()
@@ -74,8 +86,3 @@ def _agree(name: str, given: Any, ordered: Any) -> bool:
     if name == "age":
         return bool(abs(given - ordered) <= AGE_YEARS or given in (int(ordered), round(ordered)))
     return bool(abs(given - ordered) <= COLLECTION if name == "collected_at" else given == ordered)
-
-
-def erase_orders(session: Session, patient_id: str) -> int:
-    """Delete a patient's orders, and count them."""
-    return len(session.scalars(delete(Order).filter_by(patient_id=patient_id).returning(Order.number)).all())

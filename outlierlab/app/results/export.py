@@ -11,7 +11,7 @@ from outlierlab.models.outcome import TopFeature, Verdict
 COLUMNS = (
     *("sample_id", "patient_id", "score", "threshold", "p_value", "flag", "reason", "top_features", "notes"),
     *("status", "current", "order_id", "id", "batch_id", "cohort", "cohort_version", "detector", "input_sha256"),
-    "software_version",
+    *("software_version", "sample_type"),
 )
 
 
@@ -38,9 +38,9 @@ def _table(results: Sequence[SampleVerdict], kind: type[SampleVerdict]) -> tuple
 
 def _cell(value: object) -> object:
     if isinstance(value, list):
-        return "; ".join(describe_feature(item) if isinstance(item, TopFeature) else item for item in value)
+        return "; ".join(_describe_feature(item) if isinstance(item, TopFeature) else item for item in value)
     return value
 
 
-def describe_feature(top: TopFeature) -> str:
+def _describe_feature(top: TopFeature) -> str:
     return f"{top.feature} (z {top.z:+.1f}, {'not detected' if top.value is None else format(top.value, '.6g')})"

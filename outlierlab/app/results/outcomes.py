@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import ColumnElement, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from outlierlab.app.audit.service import record
@@ -14,6 +14,15 @@ from outlierlab.app.results.schemas import OutcomeRequest
 from outlierlab.app.results.tables import Outcome, OutcomeKind, Result
 from outlierlab.app.uploads.service import injections_of, load_measurements
 from outlierlab.app.uploads.tables import Measurement
+
+_ill = aliased(Measurement)
+_confirmed = (
+    select(_ill.number).join(Outcome, Outcome.measurement_number == _ill.number).where(Outcome.kind == "confirmed")
+)
+# A sample id that stands in for the patient's may be anyone's in another file.
+HAS_DIAGNOSIS = Measurement.number.in_(_confirmed) | Measurement.patient_id.in_(
+    _confirmed.with_only_columns(_ill.patient_id).where(_ill.patient_id != _ill.sample_id)
+)
 
 
 def record_outcome(session: Session, result_id: str, asked: OutcomeRequest) -> Result:
@@ -34,17 +43,23 @@ def confirmed_patients(session: Session, cohort: str) -> Sequence[Measurement]:
 
 
 def confirmed_normals(session: Session, cohort: str) -> Sequence[Measurement]:
-    """The samples scored against a cohort that have been confirmed as normal."""
-    return _with_outcome(session, cohort, "normal")
+    """Those confirmed as normal that are fit to be a reference. A treated patient's sample can look normal."""
+    return _with_outcome(
+        session, cohort, "normal", Result.flag.is_not(None), Batch.held_reason.is_(None), ~HAS_DIAGNOSIS
+    )
 
 
-def _with_outcome(session: Session, cohort: str, kind: OutcomeKind) -> Sequence[Measurement]:
-    judged = aliased(Measurement)
+def _with_outcome(
+    session: Session, cohort: str, kind: OutcomeKind, *more: ColumnElement[bool]
+) -> Sequence[Measurement]:
+    """A sample whose result is withdrawn may be the wrong tube, so only those with a current result count."""
     samples = (
-        select(judged.upload_number, judged.sample_id)
-        .join(Outcome, Outcome.measurement_number == judged.number)
-        .where(Outcome.kind == kind)
-        .where(judged.upload_number.in_(select(Batch.upload_number).where(Batch.version.has(name=cohort))))
+        select(Measurement.upload_number, Measurement.sample_id)
+        .join(Result, Result.measurement_number == Measurement.number)
+        .join(Outcome, Outcome.measurement_number == Measurement.number)
+        .join(Batch, Batch.number == Result.batch_number)
+        .where(Outcome.kind == kind, Result.current, Batch.version.has(name=cohort), *more)
+        .correlate(None)
     )
     rows = load_measurements(session, tuple_(Measurement.upload_number, Measurement.sample_id).in_(samples))
     # A sample that was run again counts once, by its last run, with all its replicates there.

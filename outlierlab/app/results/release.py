@@ -11,6 +11,8 @@ from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.deliveries.service import enqueue_deliveries
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import find
+from outlierlab.app.orders.service import ordered_since, orders_by_name
+from outlierlab.app.reading.wording import listed
 from outlierlab.app.results.schemas import PatientCorrection, Release
 from outlierlab.app.results.service import find_done
 from outlierlab.app.results.succession import recount, results_by_measurement, supersede
@@ -24,18 +26,20 @@ def release_batch(session: Session, batch_id: str, asked: Release) -> Batch:
     take_write_turn(session)
     batch = find_done(session, batch_id)
     lineages = results_by_measurement(session, batch.upload_number)
-    results = {row.id: row for lineage in lineages.values() for row in lineage}
-    own = {id: row for id, row in results.items() if row.batch is batch}
+    own = {row.id: row for lineage in lineages.values() for row in lineage if row.batch is batch}
     if asked.results is None:
-        # What was withdrawn on purpose comes back only when a reviewer chooses it.
-        withdrawn = {id for id, row in results.items() if row.history and row.history[-1].kind == "withdrawn"}
-        chosen = [row for row in own.values() if row.is_waiting and not _follows(row, withdrawn, results)]
+        chosen = _waiting(batch, lineages)
         if own and all(row.superseded_by and not row.history for row in own.values()):
             raise ConflictError("The batch has been scored again. Release the newer batch.")
     else:
         chosen = [row for id in dict.fromkeys(asked.results) if not (row := _releasable(own, id)).is_released]
     if chosen and batch.held_reason and not asked.reason:
         raise ConflictError(f"The batch is held: {batch.held_reason} Give a `reason` to release it all the same.")
+    if not asked.reason and (doubtful := ordered_since(session, batch.upload, chosen)):
+        raise ConflictError(
+            f"Since the upload, an order has named another patient for {listed(doubtful)}. Correct the patient or, "
+            "if the sample id has been used again, give a `reason`."
+        )
 
     reason = " ".join(filter(None, (batch.rescore_reason, asked.reason))) or None
     changes = [_release(session, row, lineages[row.measurement_number], reason, asked.comment) for row in chosen]
@@ -44,12 +48,22 @@ def release_batch(session: Session, batch_id: str, asked: Release) -> Batch:
     return batch
 
 
-def _follows(result: Result, withdrawn: set[str], results: dict[str, Result]) -> bool:
-    """Whether the last thing that a reviewer did to the results before this one was to withdraw one."""
-    earlier = results.get(result.supersedes or "")
-    while earlier and not earlier.history:
-        earlier = results.get(earlier.supersedes or "")
-    return earlier is not None and earlier.id in withdrawn
+def waiting_results(session: Session, batch: Batch) -> list[Result]:
+    """What releasing the whole batch would release."""
+    return _waiting(batch, results_by_measurement(session, batch.upload_number))
+
+
+def _waiting(batch: Batch, lineages: dict[int, list[Result]]) -> list[Result]:
+    """What was withdrawn on purpose comes back only when a reviewer chooses it."""
+    results = {row.id: row for lineage in lineages.values() for row in lineage}
+
+    def follows_withdrawal(result: Result) -> bool:
+        earlier = results.get(result.supersedes or "")
+        while earlier and not earlier.history:
+            earlier = results.get(earlier.supersedes or "")
+        return earlier is not None and earlier.history[-1].kind == "withdrawn"
+
+    return [row for row in results.values() if row.batch is batch and row.is_waiting and not follows_withdrawal(row)]
 
 
 def _releasable(own: dict[str, Result], id: str) -> Result:
@@ -92,8 +106,10 @@ def correct_patient(session: Session, result_id: str, asked: PatientCorrection) 
         raise ConflictError(f'Correct the current result of this sample, "{wrong.supersedes}". This one will follow.')
     if asked.patient_id == wrong.patient_id:
         raise InputError("patient_id: the result has this patient id already.")
-    order_id = asked.order_id or wrong.order_id
-    kept = ("batch", "measurement_number", "sample_id", "collected_at", "flag", "verdict", "z")
+    # A LIMS files a result under its order, so the wrong patient's order id must not go with it unasked.
+    order = orders_by_name(session, {wrong.sample_id}).get(wrong.sample_id)
+    order_id = asked.order_id or (order.order_id if order and order.patient_id == asked.patient_id else None)
+    kept = ("batch", "measurement_number", "sample_id", "sample_type", "collected_at", "flag", "score", "verdict", "z")
     right = Result(
         **{name: getattr(wrong, name) for name in kept},
         patient_id=asked.patient_id,

@@ -7,12 +7,13 @@ from outlierlab.app.lookup import Page
 from outlierlab.app.requests import Database, PageQuery
 from outlierlab.app.results import outcomes, release, service
 from outlierlab.app.results.schemas import OutcomeRequest, PatientCorrection, ResultSearch, ResultView, Withdrawal
+from outlierlab.app.searches import only_parameters
 from outlierlab.app.strict_json import StrictJsonRoute
 
 router = APIRouter(prefix="/v1", tags=["results"], route_class=StrictJsonRoute)
 
 
-@router.get("/patients/{patient_id:path}/results")
+@router.get("/patients/{patient_id:path}/results", dependencies=[only_parameters("current")])
 def patient_results(
     _: Viewer, session: Database, patient_id: str, paging: PageQuery, current: bool | None = None
 ) -> Page[ResultView]:
@@ -20,7 +21,7 @@ def patient_results(
     return service.search_results(session, ResultSearch(patient_id=patient_id, current=current), paging)
 
 
-@router.get("/results")
+@router.get("/results", dependencies=[only_parameters(*ResultSearch.model_fields)])
 def search_results(
     _: Viewer, session: Database, search: Annotated[ResultSearch, Depends()], paging: PageQuery
 ) -> Page[ResultView]:

@@ -1,13 +1,25 @@
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from outlierlab.app.lookup import Period
+from outlierlab.app.reading import parse_sample_field
 from outlierlab.app.results.export import SampleVerdict
 from outlierlab.app.results.tables import ChangeKind, OutcomeKind, Status
 from outlierlab.app.text import Line, Remark
 from outlierlab.models.settings import Settings
+from outlierlab.models.table import SampleType
+
+
+def _as_in_a_file(text: str, info: ValidationInfo) -> str:
+    if not (id := parse_sample_field(str(info.field_name), text)):
+        raise ValueError("stands for no id")
+    return str(id)
+
+
+# Read as a file's cell is, so that one patient does not get two ids that look the same.
+TypedId = Annotated[Line, AfterValidator(_as_in_a_file)]
 
 
 class Provenance(BaseModel):
@@ -52,14 +64,20 @@ class OutcomeView(OutcomeRequest):
     created_at: datetime
 
 
-class ResultView(Provenance, SampleVerdict):
+class StoredResult(Provenance, SampleVerdict):
+    """What a result says, and whose it is."""
+
     id: str = Field(examples=["c41d09be77f2a5308b6e"])
     batch_id: str
+    sample_type: SampleType = Field(description="`patient` or `control`.")
     order_id: str | None
     collected_at: datetime | None
-    created_at: datetime
     detector: str = Field(examples=["screen"])
     status: Status
+
+
+class ResultView(StoredResult):
+    created_at: datetime
     current: bool = Field(description="Whether this is the result that holds for its sample now.")
     supersedes: str | None = Field(description="The result that this one replaces, or will on its release.")
     superseded_by: str | None
@@ -81,7 +99,9 @@ class Release(BaseModel):
 
     results: list[Line] | None = Field(default=None, description="Result ids; by default all that are waiting.")
     comment: Remark | None = None
-    reason: Remark | None = Field(default=None, description="Why a batch held by QC is released.")
+    reason: Remark | None = Field(
+        default=None, description="Why results are released although QC failed or an order disagrees."
+    )
 
 
 class Withdrawal(BaseModel):
@@ -91,5 +111,7 @@ class Withdrawal(BaseModel):
 
 
 class PatientCorrection(Withdrawal):
-    patient_id: Line = Field(description="The right patient.", examples=["P5"])
-    order_id: Line | None = Field(default=None, description="The right order, if that was wrong too.")
+    patient_id: TypedId = Field(description="The right patient.", examples=["P5"])
+    order_id: TypedId | None = Field(
+        default=None, description="By default this patient's order for the sample, if any."
+    )

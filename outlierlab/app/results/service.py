@@ -1,5 +1,7 @@
 """Reading results. Every read is audited."""
 
+from typing import Any
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -8,20 +10,25 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import Page, Paging, find, newest_first
 from outlierlab.app.results.schemas import Provenance, ResultSearch, ResultView
-from outlierlab.app.results.tables import Result
+from outlierlab.app.results.tables import DESCRIPTION, Result
 
 FLAGS = {"true": True, "false": False, "null": None}
-OWN_FIELDS = [name for name in ResultView.model_fields if hasattr(Result, name)]
+LIFE = ("created_at", "status", "current", "supersedes", "superseded_by", "history", "outcome")
+
+
+def lasting_fields(result: Result) -> dict[str, Any]:
+    """The fields of a result that its later life does not alter."""
+    return (
+        dict(result.verdict)
+        | dict(Provenance.model_validate(result.batch))
+        | {name: getattr(result, name) for name in ("id", *DESCRIPTION)}
+        | {"batch_id": result.batch.id, "detector": result.batch.settings.detector}
+    )
 
 
 def show_result(result: Result) -> ResultView:
     """A result with what it was computed from. The caller audits the read."""
-    return ResultView.model_validate(
-        dict(result.verdict)
-        | dict(Provenance.model_validate(result.batch))
-        | {name: getattr(result, name) for name in OWN_FIELDS}
-        | {"batch_id": result.batch.id, "detector": result.batch.settings.detector}
-    )
+    return ResultView.model_validate(lasting_fields(result) | {name: getattr(result, name) for name in LIFE})
 
 
 def read_result(session: Session, result_id: str) -> Result:

@@ -9,9 +9,13 @@ from sqlalchemy.orm import Session
 
 from outlierlab.app.batches.tables import Batch
 from outlierlab.app.columns import new_id
-from outlierlab.app.results.tables import Result
+from outlierlab.app.orders.service import ordered_since
+from outlierlab.app.results.tables import DESCRIPTION, WAITING, Result
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.models.outcome import ScoredBatch
+
+FLAGGED_BEFORE = "An earlier result of this sample was flagged."
+UPLOADED_BEFORE = "This sample has been uploaded before, and that result holds too until it is withdrawn."
 
 
 def results_by_measurement(session: Session, upload_number: int) -> dict[int, list[Result]]:
@@ -32,46 +36,71 @@ def store_results(
 ) -> dict[str, bool | None]:
     """A new result replaces one that was never released at once, and a released one when it is released itself.
 
-    Returns the flag of each new result, by its id.
+    Returns, by their ids, the flags of the new results that give a reviewer nothing else to consider.
     """
     rows = session.scalars(select(Measurement).filter_by(upload_number=batch.upload_number))
     measurements = {row.number: row for row in rows}
     lineages = results_by_measurement(session, batch.upload_number)
+    elsewhere = _flags_elsewhere(session, batch)
+    contradicted = ordered_since(session, batch.upload, measurements.values())
+    lacking = batch.feature_match.n_missing
+    shared = [f"The file lacked {lacking:,} of the cohort's features, so an abnormality in those could not be seen."]
     results: list[dict[str, Any]] = []
+    plain = {}
     for row, verdict in sorted(scored.verdicts.items()):
         if (measurement := measurements.get(numbers[row])) is None:
             continue  # Erased while it was being scored.
         lineage = [earlier for earlier in lineages[measurement.number] if not earlier.superseded_by]
         standing = [earlier for earlier in lineage if earlier.is_released]
-        result: dict[str, Any] = {
+        others = elsewhere.get((measurement.sample_id, measurement.patient_id), [])
+        was_flagged = any(others) or any(earlier.flag for earlier in lineages[measurement.number])
+        notes = [
+            *verdict.notes,
+            *[UPLOADED_BEFORE] * bool(others),
+            *[FLAGGED_BEFORE] * (was_flagged and not verdict.flag),
+        ]
+        result: dict[str, Any] = {name: getattr(measurement, name) for name in DESCRIPTION} | {
             "id": new_id(),
             "batch_number": batch.number,
             "measurement_number": measurement.number,
-            "sample_id": measurement.sample_id,
-            "patient_id": measurement.patient_id,
-            "order_id": measurement.order_id,
-            "collected_at": measurement.collected_at,
             "current": not standing,
             "supersedes": (standing or lineage)[-1].id if lineage else None,
             "flag": verdict.flag,
-            "verdict": verdict,
+            "score": verdict.score,
+            "verdict": verdict.model_copy(update={"notes": notes + shared * bool(lacking)}),
             "z": scored.z.get(row),
         }
         for earlier in lineage:
             if not earlier.is_released:
                 supersede(earlier, result["id"])
         results.append(result)
+        if not notes and measurement.sample_id not in contradicted:
+            plain[result["id"]] = verdict.flag
     if results:
         session.execute(insert(Result).execution_options(render_nulls=True), results)
     recount(session, batch.upload_number)
-    return {result["id"]: result["flag"] for result in results}
+    return plain
+
+
+def _flags_elsewhere(session: Session, batch: Batch) -> dict[tuple[str, str], list[bool | None]]:
+    """By sample and patient id, the flags that hold from other uploads to the cohort. Controls recur by design."""
+    own = select(Measurement.sample_id).filter_by(upload_number=batch.upload_number, sample_type="patient")
+    query = (
+        select(Result.sample_id, Result.patient_id, Result.flag)
+        .join(Batch)
+        .where(Result.current, Result.sample_id.in_(own))
+        .where(Batch.upload_number != batch.upload_number, Batch.version.has(name=batch.cohort))
+    )
+    flags = defaultdict(list)
+    for sample_id, patient_id, flag in session.execute(query.distinct()):
+        flags[sample_id, patient_id].append(flag)
+    return flags
 
 
 def recount(session: Session, upload_number: int) -> None:
     """Bring the counts of an upload's finished batches up to date."""
     for batch in session.scalars(select(Batch).filter_by(upload_number=upload_number, state="done")).all():
-        waiting = (Result.status == "preliminary") & Result.superseded_by.is_(None)
-        query = select(Result.measurement_number, Result.flag, waiting).filter_by(batch_number=batch.number)
+        query = select(Result.measurement_number, Result.flag, WAITING).filter_by(batch_number=batch.number)
         rows = session.execute(query).all()
         flags = list({number: flag for number, flag, _ in rows}.values())
         batch.n_results, batch.n_flagged, batch.n_unjudged = len(flags), flags.count(True), flags.count(None)

@@ -8,7 +8,7 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.columns import Base, Document, PublicRecord, Vector
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.models.outcome import Verdict
-from outlierlab.models.table import Floats
+from outlierlab.models.table import Floats, SampleType
 
 Status = Literal["preliminary", "final", "corrected", "withdrawn"]
 ChangeKind = Literal["final", "corrected", "withdrawn", "wrong_patient"]
@@ -44,6 +44,7 @@ class Result(PublicRecord):
     batch_number: Mapped[int] = mapped_column(ForeignKey(Batch.number), index=True)
     measurement_number: Mapped[int] = mapped_column(ForeignKey(Measurement.number, ondelete="CASCADE"), index=True)
     sample_id: Mapped[str]
+    sample_type: Mapped[SampleType] = mapped_column(Text)
     patient_id: Mapped[str]
     order_id: Mapped[str | None]
     collected_at: Mapped[datetime | None]
@@ -51,7 +52,9 @@ class Result(PublicRecord):
     current: Mapped[bool]
     supersedes: Mapped[str | None]
     superseded_by: Mapped[str | None]
-    flag: Mapped[bool | None]  # The verdict's, for searching.
+    # The verdict's, for searching and ranking.
+    flag: Mapped[bool | None]
+    score: Mapped[float | None]
     verdict: Mapped[Verdict] = mapped_column(Document(Verdict))
     # In the order of the upload's features.
     z: Mapped[Floats | None] = mapped_column(Vector("<f4"), deferred=True)
@@ -70,6 +73,11 @@ class Result(PublicRecord):
     @property
     def is_waiting(self) -> bool:
         return self.status == "preliminary" and self.superseded_by is None
+
+
+WAITING = (Result.status == "preliminary") & Result.superseded_by.is_(None)
+# What a result takes from its measurement.
+DESCRIPTION = ("sample_id", "sample_type", "patient_id", "order_id", "collected_at")
 
 
 class Change(PublicRecord):

@@ -1,4 +1,4 @@
-"""Numbered pages of rows that are sorted in memory."""
+"""Numbered pages of ranked rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,8 +1,15 @@
 """The order in which a reviewer should see results."""
 
-from outlierlab.models.outcome import Verdict
+from sqlalchemy import case, select
+from sqlalchemy.orm import Session
+
+from outlierlab.app.results.tables import Result
+
+# Flagged samples first, then those that could not be judged, then the rest, each by falling score.
+URGENCY = (case((Result.flag, 0), (Result.flag.is_(None), 1), else_=2), Result.score.desc(), Result.measurement_number)
 
 
-def urgency(verdict: Verdict) -> tuple[int, float]:
-    """Flagged samples first, then those that could not be judged, then the rest, each by falling score."""
-    return [True, None, False].index(verdict.flag), -(verdict.score or 0)
+def ranked_ids(session: Session, batch_number: int) -> dict[int, str]:
+    """By measurement, the id of its latest result in a batch, the most urgent first."""
+    query = select(Result.measurement_number, Result.id).filter_by(batch_number=batch_number)
+    return dict(session.execute(query.order_by(*URGENCY, Result.number)).all())

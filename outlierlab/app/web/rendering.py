@@ -1,5 +1,6 @@
 """From a route to HTML, its errors included."""
 
+import logging
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, get_args
@@ -13,13 +14,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from outlierlab import __version__
 from outlierlab.app.columns import now
 from outlierlab.app.keys.roles import Role
-from outlierlab.app.problems import explain
+from outlierlab.app.problems import explain, problem
 from outlierlab.app.web import wording
 from outlierlab.app.web.read_options import option_fields
 from outlierlab.app.web.sign_ins import COOKIE, csrf_token
 from outlierlab.models.profile import SCALE_WORDS
 from outlierlab.models.settings import CorrectionKind
 
+log = logging.getLogger(__name__)
 templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -74,7 +76,7 @@ def render(request: Request, template: str, status: int = 200, /, **shown: objec
 
 
 class PageRoute(APIRoute):
-    """Sends a stranger to the sign-in page, and shows a refusal as a page. A POST keeps the API's errors."""
+    """Sends a stranger to the sign-in page, and shows an error as a page. A POST keeps the API's errors."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -84,14 +86,23 @@ class PageRoute(APIRoute):
                 return await handle(request)
             except Exception as error:
                 status, detail = explain(error)
-                if request.method != "GET" or status == 500:
+                if request.method != "GET":
                     raise
+                if status == 500:
+                    log.exception("A page failed")
                 if status == 401:
                     wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
                     return RedirectResponse("/sign-in?" + urlencode({"next": wanted}), 303)
                 return render(request, "error.html", status, status=status, detail=detail)
 
         return handle_as_page
+
+
+async def answer_unknown_address(request: Request, error: Exception) -> Response:
+    """A page for a person who has opened the address, and a problem document for a program."""
+    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+        return render(request, "error.html", 404, status=404, detail="There is no page at this address.")
+    return problem(*explain(error), getattr(error, "headers", None))
 
 
 def page_router() -> APIRouter:

@@ -7,6 +7,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from outlierlab.app.web.rendering import answer_unknown_address
+
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -35,3 +37,5 @@ class BrowserRules:
 def serve_browsers(app: FastAPI) -> None:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(BrowserRules)
+    for status in (404, 405):
+        app.add_exception_handler(status, answer_unknown_address)

@@ -1,6 +1,5 @@
 """How a browser's sign-in starts, goes on and ends."""
 
-import hashlib
 import hmac
 import secrets
 from datetime import timedelta
@@ -13,7 +12,7 @@ from starlette.responses import Response
 
 from outlierlab.app.audit.service import record
 from outlierlab.app.columns import now
-from outlierlab.app.keys.service import find_active_key
+from outlierlab.app.keys.service import digest, find_active_key
 from outlierlab.app.keys.tables import Key
 from outlierlab.app.web.tables import SignIn
 
@@ -30,7 +29,7 @@ def sign_in(session: Session, key_secret: str, request: Request, response: Respo
         raise HTTPException(401, "This key is not known, or it has been revoked.", {"WWW-Authenticate": "Bearer"})
     session.execute(delete(SignIn).where(_is(request.cookies.get(COOKIE, "")) | _has_expired()))
     secret = secrets.token_urlsafe(32)
-    session.add(SignIn(key=key, sha256=_digest(secret)))
+    session.add(SignIn(key=key, sha256=digest(secret)))
     session.info["actor"] = key.name
     record(session, "key.sign_in", key.id)
     # Behind a proxy that ends TLS, only the browser's Origin tells that it uses HTTPS.
@@ -60,12 +59,8 @@ def csrf_token(secret: str) -> str:
     return hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
 
 
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
-
-
 def _is(secret: str) -> ColumnElement[bool]:
-    return SignIn.sha256 == _digest(secret)
+    return SignIn.sha256 == digest(secret)
 
 
 def _has_expired() -> ColumnElement[bool]:

@@ -1,6 +1,8 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.service import batch_with_a_patient, normal_samples, refusal, unique
@@ -66,3 +68,41 @@ def test_revising_makes_a_version_and_leaves_the_old_one(service):
 def test_a_bad_revision_names_its_cause(service, cohort, revision, cause):
     assert cause in refusal(service.upload(f"/v1/cohorts/{cohort}/versions", **revision))
     assert service.get(f"/v1/cohorts/{cohort}")["version"] == 1
+
+
+def raw_run(seed):
+    """Intensities with an offset of the run's own in each feature, and a QC pool in every sixth place."""
+    logs = normal_samples(30, seed=seed, prefix=f"run{seed}-") * 0.3
+    is_qc = np.arange(30) % 6 == 0
+    logs[is_qc] *= 0.1
+    logs += np.linspace(10, 16, 40) + np.random.default_rng(seed).normal(0, 0.35, 40)
+    return np.exp(logs).assign(sample_type=np.where(is_qc, "qc", "patient"), run_order=range(1, 31))
+
+
+def test_added_samples_are_a_run_of_their_own_and_normals_bring_their_qcs(service):
+    first, second, third = (raw_run(seed).assign(batch="Plate 1") for seed in (1, 2, 3))
+    name = service.cohort(first)
+    path = f"/v1/cohorts/{name}/versions"
+    assert service.upload(path, second).json()["change"] == "Added 25 samples and 5 QCs or blanks."
+    results, changes = service.batch(name, third)["results"], []
+    for chosen in (results[:3], results[3:4]):
+        for result in chosen:
+            service.http.put(f"/v1/results/{result['id']}/outcome", json={"kind": "normal"}).raise_for_status()
+        changes.append(service.upload(path, confirmed_normals="true").json()["change"])
+    assert changes == ["Added 3 samples and 5 QCs or blanks.", "Added 1 sample."]
+
+    third = third[(third.sample_type == "qc") | (third.run_order <= 5)]
+    labelled = service.cohort(pd.concat(run.assign(batch=f"r{n}") for n, run in enumerate((first, second, third))))
+    scores = [[r["score"] for r in service.batch(cohort, raw_run(4))["results"]] for cohort in (name, labelled)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+
+
+def test_of_revisions_at_once_none_is_lost_without_a_word(service):
+    name, ids = service.cohort(), ["s0", "s1", "s2", "s3"]
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda id: service.upload(f"/v1/cohorts/{name}/versions", remove=[id]), ids))
+    removed = {id for id, reply in zip(ids, replies, strict=True) if reply.is_success}
+    assert all("revised meanwhile" in refusal(reply, 409) for reply in replies if not reply.is_success)
+    members = {item["sample_id"] for item in service.everything(f"/v1/cohorts/{name}/samples")}
+    assert (set(ids) - members, service.get(f"/v1/cohorts/{name}")["version"]) == (removed, 1 + len(removed))
+    assert removed

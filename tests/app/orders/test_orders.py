@@ -124,3 +124,29 @@ def test_a_refused_message_stores_nothing_and_says_where(service, order):
     assert not service.everything("/v1/orders", sample_id=first)
     assert answer(service, "ADT^A01", "PID|1||P1")["MSA.1"] == "AR"
     assert hl7.parse(service.http.post("/v1/orders/hl7", content=b"\xff").text)["MSA.1"] == "AR"
+
+
+def test_the_wrong_patients_order_does_not_follow_a_correction(service, cohort, table, order):
+    right = correct_patient(service, service.batch(cohort, table)["results"][0])
+    assert right["order_id"] is None
+    assert order["order_id"] not in service.http.get(f"/v1/results/{right['id']}/hl7").text
+    assert post(service, "/v1/erasures", patient_id=right["patient_id"])["orders"] == 1
+
+
+def test_an_order_that_comes_after_the_upload_stops_a_release_to_another_patient(service, cohort, table):
+    batch, patient = service.batch(cohort, table), unique("late")
+    first, second = (
+        {"sample_id": id.upper(), "patient_id": patient, "order_id": unique("o")} for id in table.index[:2]
+    )
+    service.http.post("/v1/orders", json=[first, second]).raise_for_status()
+    path = f"/v1/batches/{batch['id']}/release"
+    assert [id in refusal(service.http.post(path), 409) for id in table.index] == [True, True, False]
+    for page in (f"/batches/{batch['id']}", f"/results/{batch['results'][0]['id']}"):
+        assert "named another patient" in service.http.get(page).text
+
+    right = post(
+        service, f"/v1/results/{batch['results'][0]['id']}/correct", patient_id=patient, reason="Ordered late."
+    )
+    assert right["order_id"] == first["order_id"]
+    assert post(service, path, results=[right["id"]])["n_waiting"] == 2
+    assert post(service, path, reason="The id has been used again.")["n_waiting"] == 0

@@ -1,16 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
+from tests.lives import post, release, rescore
 from tests.service import batch_with_a_patient, normal_samples, refusal, unique
 
 
 @pytest.fixture
 def batch(service, cohort):
     return service.batch(cohort, batch_with_a_patient(3))
-
-
-def post(service, path, **body):
-    return service.http.post(path, json=body).raise_for_status().json()
 
 
 def standing(service, patient):
@@ -92,7 +91,77 @@ def test_automatic_release_takes_only_normal_results_of_routine_batches(service)
         (None, "preliminary"),
         (False, "final"),
     }
-    assert service.batch(name, table, settings={"alpha": 0.02})["n_waiting"] == len(table)
+    assert service.batch(name, batch_with_a_patient(), settings={"alpha": 0.02})["n_waiting"] == len(table)
+
+
+def test_a_second_run_of_a_sample_is_not_released_as_normal_by_itself(service):
+    name = service.upload("/v1/cohorts", normal_samples(60), name=unique("auto"), auto_release="true").json()["name"]
+    table = batch_with_a_patient(4).assign(sample_type=["patient", "patient", "control", "patient"])
+    table.iloc[1:, :40] *= 0.5
+    service.batch(name, table[:3])
+    table.iloc[0, :40] = 0.1
+    results = service.batch(name, table)["results"]
+    assert [(r["flag"], r["status"]) for r in results] == [*[(False, "preliminary")] * 2, *[(False, "final")] * 2]
+    said = [("uploaded before" in str(r["notes"]), "was flagged" in str(r["notes"])) for r in results]
+    assert said == [(True, True), (True, False), (False, False), (False, False)]
+
+
+def test_replicates_that_may_be_two_people_are_not_released_by_themselves(service):
+    name = service.upload("/v1/cohorts", normal_samples(60), name=unique("auto"), auto_release="true").json()["name"]
+    [result] = service.batch(name, normal_samples(2, seed=3).set_axis(["twin"] * 2).assign(replicate=[1, 2]))["results"]
+    assert (result["flag"], result["status"], "mix-up" in str(result["notes"])) == (False, "preliminary", True)
+
+
+def test_the_lims_is_told_of_a_control_and_of_features_that_the_file_lacked(service, cohort):
+    table = batch_with_a_patient(2).drop(columns=["m1", "m2"]).assign(sample_type=["patient", "control"])
+    results = release(service, service.batch(cohort, table))["results"]
+    assert [result["sample_type"] for result in results] == ["patient", "control"]
+    messages = [service.http.get(f"/v1/results/{result['id']}/hl7").text for result in results]
+    assert [text.split("\rSPM")[1].split("|")[11:12] for text in messages] == [[], ["Q^Control specimen^HL70369\r"]]
+    assert ["A control sample" in text for text in messages] == [False, True]
+    assert all("lacked 2 of the cohort's features" in text for text in messages)
+
+
+def test_a_corrected_patient_id_is_read_as_a_files_is(service, batch):
+    path, patient = f"/v1/results/{batch['results'][0]['id']}/correct", unique("Zo\u00eb")
+    for id in ("NA", "1.2E+11", "P\x851"):
+        assert "patient_id" in refusal(service.http.post(path, json={"patient_id": id, "reason": "Typed."}))
+    pasted = patient.replace("\u00eb", "e\u0308\u200b")
+    assert post(service, path, patient_id=pasted, reason="Pasted.")["patient_id"] == patient
+
+
+def test_reviewers_at_once_leave_one_current_result_and_a_feed_that_agrees(service, cohort):
+    batch = service.batch(cohort, batch_with_a_patient(4))
+    first, second, *_ = (f"/v1/results/{result['id']}" for result in batch["results"])
+    why = {"reason": "At once."}
+
+    def at_once(*requests):
+        with ThreadPoolExecutor(len(requests)) as pool:
+            return list(pool.map(lambda request: service.http.post(request[0], json=request[1]).status_code, requests))
+
+    assert at_once(*[(f"/v1/batches/{batch['id']}/release", {})] * 4) == [200] * 4
+    again = rescore(service, batch)
+    corrections = [(f"{first}/correct", why | {"patient_id": unique("right")}) for _ in range(2)]
+    answers = at_once(
+        *corrections, *[(f"{second}/withdraw", why)] * 2, *[(f"/v1/batches/{again['id']}/release", {})] * 2
+    )
+    assert (sorted(answers[:2]), sorted(answers[2:4]), answers[4:]) in [
+        (corrected, withdrawn, [200, 200])
+        for corrected in ([201, 409], [409, 409])
+        for withdrawn in ([200, 409], [409, 409])
+    ]
+
+    told = {result["sample_id"]: {} for result in batch["results"]}
+    for event in service.everything("/v1/changes", limit=1000):
+        if (filed := told.get((data := event["data"])["sample_id"])) is not None:
+            if data["status"] == "withdrawn" or data["supersedes"]:
+                del filed[data["id"] if data["status"] == "withdrawn" else data["supersedes"]]
+            if data["status"] != "withdrawn":
+                assert not filed
+                filed[data["id"]] = data["patient_id"]
+    for sample_id, filed in told.items():
+        [current] = service.everything("/v1/results", sample_id=sample_id, current=True)
+        assert filed == ({} if current["status"] == "preliminary" else {current["id"]: current["patient_id"]})
 
 
 def test_confirmed_normals_join_the_cohort(service):
@@ -107,3 +176,24 @@ def test_confirmed_normals_join_the_cohort(service):
     assert service.upload(path, confirmed_normals="true").json()["n_samples"] == 61
     assert service.get(f"/v1/cohorts/{name}/samples")["items"][0]["sample_id"] == well["sample_id"]
     refusal(service.upload(path, confirmed_normals="true"))
+
+
+def test_a_normal_outcome_is_not_enough_to_join_the_cohort(service):
+    name, patient, table = service.cohort(), unique("treated"), batch_with_a_patient(5)
+    table.iloc[2] = np.nan
+    results = service.batch(name, table.assign(patient_id=[patient, patient, None, None, None]))["results"]
+    held = service.batch(name, batch_with_a_patient(1))
+    service.sql(f"UPDATE batches SET held_reason = 'The blanks are high.' WHERE id = '{held['id']}'")
+
+    def record(result, **outcome):
+        service.http.put(f"/v1/results/{result['id']}/outcome", json=outcome).raise_for_status()
+
+    record(results[0], kind="confirmed", diagnosis="PKU")
+    for result in results[1:] + held["results"]:
+        record(result, kind="normal")
+    post(service, f"/v1/results/{results[3]['id']}/withdraw", reason="The wrong tube.")
+    revised = service.upload(f"/v1/cohorts/{name}/versions", confirmed_normals="true").json()
+    assert revised["change"] == "Added 1 sample."
+
+    record(results[4], kind="confirmed", diagnosis="MCAD deficiency")
+    assert table.index[4] in service.get(f"/v1/cohorts/{name}")["warnings"][0]

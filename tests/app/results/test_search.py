@@ -26,3 +26,8 @@ def test_search_by_batch_flag_and_time(service, cohort):
     assert len(found(since=batch["created_at"], until="2999-01-01T00:00:00+02:00")) == 6
     assert found(until=batch["created_at"]) == set()
     assert "since" in refusal(service.http.get("/v1/results", params={"since": "yesterday"}))
+
+
+def test_a_misspelt_parameter_does_not_give_everyones_results(service):
+    for path in ("results", "patients/P4/results", "orders", "audit", "changes", "deliveries"):
+        assert '"patient" is not a parameter' in refusal(service.http.get(f"/v1/{path}?patient=P4"))

@@ -1,17 +1,15 @@
 """The page in Chromium, on a service of its own, since the worklist and the destinations are everyone's."""
 
 import re
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.chromium import CHROMIUM, launch
 from tests.receivers import Receiver
 from tests.service import Service, as_csv, batch_with_a_patient, eventually, normal_samples
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = "<img src=x>'\"&amp;</script>"
 PATIENCE_MS = 120_000
 
@@ -29,7 +27,7 @@ def lab(tmp_path_factory):
 def browser():
     with sync_playwright() as playwright:
         expect.set_options(timeout=PATIENCE_MS)
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*OFFLINE, "--disable-sync", "--no-first-run"])
+        yield launch(playwright)
 
 
 @pytest.fixture
@@ -217,9 +215,12 @@ def test_a_cohort_loses_a_suspect_is_validated_and_adopts_a_detector(page, lab):
     confirm(page, "Exclude")
     press(page, "Change…")
     dialog.get_by_label("drift").uncheck()
+    dialog.get_by_label("Principal components").select_option("this many:")
+    dialog.get_by_label("Number of components").fill("7")
     confirm(page, "Make a new version")
     cohort = lab.get(f"/v1/cohorts/{name}")
     assert (cohort["version"], cohort["n_samples"], cohort["settings"]["alpha"]) == (3, 59, 0.05)
+    assert cohort["change"] == "Set pca to 7, corrections to dilution + batch + age + sex."
     assert list(cohort["settings"]["corrections"]) == ["dilution", "batch", "age", "sex"]
 
     page.goto(f"/new-validation?cohort={name}")
@@ -301,6 +302,18 @@ def test_a_new_key_signs_in_with_its_role_and_out_again(page, lab, complaints):
     press(page, "Sign in")
     expect(page.get_by_role("heading", name="Batches")).to_be_visible()
     expect(page.get_by_label("Main").get_by_role("link")).to_have_text(["Worklist", "Batches", "Cohorts", "Validation"])
+
+
+def test_an_admin_looks_a_patient_up_and_erases_them(page, lab):
+    lab.batch(lab.cohort(), batch_with_a_patient(2).assign(patient_id=[MARKUP, None]))
+    page.goto("/admin/erasure")
+    page.get_by_label("Patient id").fill(MARKUP)
+    press(page, "Look up")
+    press(page, "Erase…")
+    check(page)
+    confirm(page, "Erase for good")
+    expect(page.get_by_role("status")).to_have_text("The patient is erased.")
+    assert lab.everything("/v1/results", patient_id=MARKUP) == []
 
 
 def test_the_lists_are_accessible(page, lab):

@@ -1,10 +1,13 @@
+import html
+import json
 import re
 
 import pytest
 
 from outlierlab.app.keys.roles import Role
 from outlierlab.app.web.routes import PARTS
-from tests.service import batch_with_a_patient, normal_samples, unique
+from tests.lives import rescore, withdraw
+from tests.service import batch_with_a_patient, normal_samples, refusal, unique
 
 LEAST_ROLE = {
     "/": "viewer",
@@ -25,6 +28,7 @@ LEAST_ROLE = {
     "/admin/destinations": "admin",
     "/admin/deliveries": "admin",
     "/admin/audit": "admin",
+    "/admin/erasure": "admin",
 }
 
 
@@ -32,9 +36,9 @@ def page(service, address, **params):
     return service.http.get(address, params=params).raise_for_status().text
 
 
-def listed(html):
+def listed(text):
     """What the first cell of each row of the page's tables says."""
-    return re.findall(r'<th scope="row">(?:<a [^>]*>)?([^<\n]+)', html)
+    return re.findall(r'<th scope="row">(?:<a [^>]*>)?([^<\n]+)', text)
 
 
 def test_every_page_has_a_least_role():
@@ -123,3 +127,47 @@ def test_a_bad_address_is_explained_on_a_page(service):
     reply = service.http.get("/admin/audit?since=yesterday")
     assert (reply.status_code, reply.headers["content-type"]) == (422, "text/html; charset=utf-8")
     assert "since" in reply.text
+
+
+def test_an_unknown_address_is_a_page_for_a_browser_alone(service):
+    for address in ("/nowhere", "/preview", "/static/nothing.js"):
+        reply = service.http.get(address, headers={"Accept": "text/html,*/*;q=0.8"})
+        assert (reply.status_code, "Go to the worklist" in reply.text) == (404, True)
+    refusal(service.http.get("/nowhere"), 404)
+    assert service.http.get("/preview").headers["Allow"] == "POST"
+
+
+def test_a_page_that_fails_says_so_as_a_page(service, cohort):
+    result = service.batch(cohort, batch_with_a_patient(1))["results"][0]
+    service.sql(f"UPDATE results SET z = 'xxx' WHERE id = '{result['id']}'")
+    reply = service.http.get(f"/results/{result['id']}")
+    assert (reply.status_code, reply.headers["content-type"]) == (500, "text/html; charset=utf-8")
+    assert "A page failed" in service.log.read_text()
+    service.http.post("/v1/erasures", json={"patient_id": result["patient_id"]}).raise_for_status()
+
+
+def test_the_worklist_ranks_across_its_pages(service, cohort):
+    table = normal_samples(30, seed=7, prefix=unique("rank")) * 0.5
+    for row in range(18):
+        table.iloc[row, row] = 400 + row
+    assert not service.batch(cohort, table)["held_reason"]
+    waiting = [r for r in service.everything("/v1/results", flag="true", limit=1000) if r["sample_id"] in table.index]
+    total = int(re.search(r"of (\d+) samples", page(service, "/"))[1])
+    shown = [id for number in range(1, (total - 1) // 15 + 2) for id in listed(page(service, "/", page=number))]
+    assert [id for id in shown if id in table.index] == [
+        r["sample_id"] for r in sorted(waiting, key=lambda r: -r["score"])
+    ]
+
+
+def test_after_scoring_again_only_plain_results_are_offered_together(service, cohort):
+    table = batch_with_a_patient(5)
+    table.iloc[1:] *= 0.5
+    table.iloc[1] = normal_samples(1, seed=8).iloc[0] * 1.25
+    batch = service.batch(cohort, table, settings={"alpha": 0.5})
+    withdraw(service, batch["results"][2])
+    again = rescore(service, batch)
+    assert [batch["results"][1]["flag"], again["results"][1]["flag"]] == [True, False]
+    text = page(service, f"/batches/{again['id']}")
+    offered = json.loads(html.unescape(re.search(r'name="results" value="([^"]+)"', text)[1]))
+    assert offered == [result["id"] for result in again["results"][3:]]
+    assert "All 4 that are waiting" in text

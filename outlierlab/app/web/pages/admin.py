@@ -7,6 +7,7 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.deliveries.destinations import list_destinations
 from outlierlab.app.deliveries.schemas import DeliverySearch
 from outlierlab.app.deliveries.service import list_deliveries
+from outlierlab.app.erasure.service import Erasure, Traces
 from outlierlab.app.keys.access import Admin
 from outlierlab.app.keys.service import list_keys
 from outlierlab.app.requests import Database
@@ -35,6 +36,14 @@ def destinations(_: Admin, request: Request, session: Database, paging: Screenfu
 def deliveries(_: Admin, request: Request, session: Database, paging: Screenful, failing: bool = False) -> Response:
     found = list_deliveries(session, DeliverySearch(failing=failing), paging)
     return render(request, "admin/deliveries.html", found=found, failing=failing)
+
+
+@router.get("/admin/erasure")
+def erasure(_: Admin, request: Request, session: Database, patient_id: str = "") -> Response:
+    with validating("search"):
+        patient_id = patient_id.strip() and Erasure(patient_id=patient_id).patient_id
+    traces = Traces(session, patient_id) if patient_id else None
+    return render(request, "admin/erasure.html", patient_id=patient_id, found=traces.summary if traces else None)
 
 
 @router.get("/admin/audit")

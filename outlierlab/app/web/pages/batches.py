@@ -5,11 +5,14 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.keys.access import Viewer
 from outlierlab.app.lookup import find
+from outlierlab.app.orders.service import ordered_since
 from outlierlab.app.requests import Database
+from outlierlab.app.results.release import waiting_results
+from outlierlab.app.results.succession import FLAGGED_BEFORE
 from outlierlab.app.web import charts
 from outlierlab.app.web.batch_names import name_batches
 from outlierlab.app.web.paging import Leaf, PageNumber, Screenful
-from outlierlab.app.web.ranking import urgency
+from outlierlab.app.web.ranking import ranked_ids
 from outlierlab.app.web.rendering import page_router, render
 from outlierlab.models.detectors import describe_detectors
 
@@ -27,7 +30,10 @@ def batches(_: Viewer, request: Request, session: Database, paging: Screenful, c
 def batch(_: Viewer, request: Request, session: Database, id: str, page: PageNumber = 1) -> Response:
     row = find(session, Batch, id)
     view = show_batch(session, row)
-    ranked = sorted(view.results or [], key=urgency)
+    results = {result.id: result for result in view.results or []}
+    ranked = [results[id] for id in ranked_ids(session, row.number).values() if id in results]
+    waiting = waiting_results(session, row)
+    contradicted = ordered_since(session, row.upload, waiting)
     report = view.report
     return render(
         request,
@@ -38,13 +44,16 @@ def batch(_: Viewer, request: Request, session: Database, id: str, page: PageNum
         ranked=ranked,
         common_notes=[note for first in ranked[:1] for note in first.notes if all(note in r.notes for r in ranked)],
         leaf=Leaf.of(ranked, page),
-        # One that replaces an earlier result is a correction, which is not released in passing.
+        n_releasable=len(waiting),
+        contradicted=contradicted,
+        # One that is not current corrects a released result, which is not done in passing.
         unflagged=[
             result.id
-            for result in ranked
+            for result in waiting
             if result.flag is False
-            and result.status == "preliminary"
-            and not (result.superseded_by or result.supersedes)
+            and result.current
+            and FLAGGED_BEFORE not in result.verdict.notes
+            and result.sample_id not in contradicted
         ],
         ranking=report and charts.ranking(ranked, report),
         components=report and charts.components(ranked, report),

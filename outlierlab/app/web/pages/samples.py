@@ -1,20 +1,18 @@
 from fastapi import Request, Response
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from outlierlab.app.deliveries.schemas import DeliverySearch
 from outlierlab.app.deliveries.service import list_deliveries
 from outlierlab.app.keys.access import Viewer
 from outlierlab.app.lookup import Paging
+from outlierlab.app.orders.service import ordered_since
 from outlierlab.app.requests import Database
 from outlierlab.app.results.schemas import ResultSearch
 from outlierlab.app.results.service import read_result, search_results, show_result
-from outlierlab.app.results.tables import Result
 from outlierlab.app.web import charts
 from outlierlab.app.web.batch_names import name_batches
 from outlierlab.app.web.features import Order, SampleFeatures
 from outlierlab.app.web.paging import Leaf, PageNumber
-from outlierlab.app.web.ranking import urgency
+from outlierlab.app.web.ranking import ranked_ids
 from outlierlab.app.web.rendering import page_router, render
 
 router = page_router()
@@ -41,7 +39,8 @@ def sample(
         result=result,
         row=row,
         names=name_batches(session, (other.batch_id for other in [result, *history])),
-        ranked_ids=_ranked_ids(session, row),
+        ranked_ids=list((ranked_ids(session, row.batch_number) | {row.measurement_number: id}).values()),
+        contradicted=ordered_since(session, row.batch.upload, [row] if row.is_waiting else []),
         drivers=features.drivers(result.top_features),
         leaf=leaf,
         features=[features.row(column) for column in leaf.rows],
@@ -50,12 +49,3 @@ def sample(
         history=history,
         history_chart=charts.history(history, id),
     )
-
-
-def _ranked_ids(session: Session, result: Result) -> list[str]:
-    """The results of its batch as the batch's page lists them, with this one for its sample."""
-    query = select(Result.measurement_number, Result.id, Result.verdict).filter_by(batch_number=result.batch_number)
-    rows = session.execute(query.order_by(Result.measurement_number, Result.number))
-    latest = {number: (id, verdict) for number, id, verdict in rows}
-    latest[result.measurement_number] = (result.id, result.verdict)
-    return [id for id, _ in sorted(latest.values(), key=lambda pair: urgency(pair[1]))]

@@ -9,6 +9,8 @@ from outlierlab.app.reading.preview import preview_files
 from outlierlab.app.requests import Database
 from outlierlab.app.uploads.forms import FilesForm
 from outlierlab.app.web.rendering import page_router, render
+from outlierlab.models.detectors import describe_detectors
+from outlierlab.models.settings import Settings
 
 router = page_router()
 
@@ -22,7 +24,7 @@ def upload(_: Analyst, request: Request, session: Database) -> Response:
 
 @router.get("/new-cohort")
 def new_cohort(_: Reviewer, request: Request) -> Response:
-    return render(request, "new_cohort.html")
+    return render(request, "new_cohort.html", detectors=describe_detectors(), settings=Settings())
 
 
 @router.post("/preview")

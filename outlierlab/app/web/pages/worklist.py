@@ -10,15 +10,15 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.cohorts.service import list_cohorts
 from outlierlab.app.columns import now
 from outlierlab.app.deliveries.service import FAILING
-from outlierlab.app.deliveries.tables import Delivery
+from outlierlab.app.deliveries.tables import Delivery, Destination
 from outlierlab.app.keys.access import Viewer
 from outlierlab.app.lookup import Paging, newest_first
 from outlierlab.app.requests import Database
 from outlierlab.app.results.service import show_result
-from outlierlab.app.results.tables import Result
+from outlierlab.app.results.tables import WAITING, Result
 from outlierlab.app.web.batch_names import name_batches
 from outlierlab.app.web.paging import Leaf, PageNumber, Screenful
-from outlierlab.app.web.ranking import urgency
+from outlierlab.app.web.ranking import URGENCY
 from outlierlab.app.web.rendering import page_router, render
 
 router = page_router()
@@ -43,26 +43,27 @@ def worklist(
     batches.sort(key=lambda batch: (not (batch.held_reason or batch.error), not batch.n_flagged))
 
     # The flags of a held batch may be the batch's fault, and would bury the others.
-    unusual = session.execute(
-        select(Result.id, Result.verdict)
-        .filter_by(status="preliminary", superseded_by=None)
-        .join(Batch)
-        .where(Batch.n_waiting > 0, Batch.held_reason.is_(None), Result.flag.is_not(False))
-    ).all()
-    leaf = Leaf.of([id for id, _ in sorted(unusual, key=lambda row: urgency(row.verdict))], page)
-    results = {row.id: show_result(row) for row in session.scalars(select(Result).where(Result.id.in_(leaf.rows)))}
+    passed = select(Batch.number).where(Batch.n_waiting > 0, Batch.held_reason.is_(None))
+    unusual = (Result.batch_number.in_(passed), WAITING, Result.flag.is_not(False))
+    total, flagged = session.execute(select(func.count(), func.count(Result.flag)).where(*unusual)).one()
+    leaf = Leaf.of(range(total), page)
+    ranked = select(Result).where(*unusual).order_by(*URGENCY).offset(leaf.first - 1).limit(len(leaf.rows))
+    results = [show_result(row) for row in session.scalars(ranked)]
     if results:
-        record(session, "result.read", *results)
+        record(session, "result.read", *(result.id for result in results))
+    names |= name_batches(session, {result.batch_id for result in results} - set(names))  # Done meanwhile.
+    owed = select(func.count(Delivery.number))
     return render(
         request,
         "worklist.html",
         leaf=leaf,
-        results=[results[id] for id in leaf.rows if id in results],
-        flagged=sum(verdict.flag is True for _, verdict in unusual),
+        results=results,
+        flagged=flagged,
         batches=batches,
         batch_leaf=Leaf.of(batches, batch_page),
         names=names,
-        failed_deliveries=session.scalar(select(func.count(Delivery.number)).where(FAILING)),
+        failed_deliveries=session.scalar(owed.where(FAILING)),
+        paused_deliveries=session.scalar(owed.filter_by(state="pending").join(Destination).where(Destination.paused)),
         has_cohort=bool(list_cohorts(session, Paging(limit=1)).items),
     )
 

@@ -39,7 +39,7 @@ function bodyOf(form) {
   if (form.enctype !== "multipart/form-data") return new Blob([JSON.stringify(values)], { type: "application/json" });
   const body = new FormData();
   for (const [name, value] of Object.entries(values)) {
-    for (const item of [value].flat()) body.append(name, item.constructor === Object ? JSON.stringify(item) : item);
+    for (const item of [value].flat()) body.append(name, item?.constructor === Object ? JSON.stringify(item) : item);
   }
   return body;
 }
@@ -117,7 +117,7 @@ document.addEventListener("submit", async (event) => {
 function showChosenFields() {
   for (const fields of document.querySelectorAll("fieldset[data-when]")) {
     const [name, value] = fields.dataset.when.split("=");
-    fields.hidden = fields.disabled = fields.form.elements[name].value !== value;
+    fields.hidden = fields.disabled = fields.form.querySelector(`[name="${name}"]:checked, select[name="${name}"]`)?.value !== value;
   }
 }
 

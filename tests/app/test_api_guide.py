@@ -1,0 +1,32 @@
+"""Runs the examples of docs/api.md."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from outlierlab.models.settings import Settings
+from tests.service import as_csv, batch_with_a_patient, normal_samples, unique
+
+GUIDE = (Path(__file__).parents[2] / "docs/api.md").read_text()
+
+
+@pytest.mark.skipif(not (shutil.which("bash") and shutil.which("curl")), reason="the examples need bash and curl")
+def test_the_examples_run(service, tmp_path):
+    (tmp_path / "reference.csv").write_bytes(as_csv(normal_samples(60, prefix="R00")))
+    (tmp_path / "batch.csv").write_bytes(as_csv(batch_with_a_patient(1).assign(patient_id="P-S004")))
+    script = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("plasma", unique("plasma"))
+    script = script.replace("curl ", "curl --fail-with-body -sS -w '\\n' ")
+    env = os.environ | {"URL": service.url, "KEY": service.new_key("reviewer")["key"], "no_proxy": "*"}
+    done = subprocess.run(["bash", "-euc", script], env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+    _, revised, batch, history, _ = map(json.loads, done.stdout.split("\n")[:-1])
+    assert (revised["n_samples"], batch["cohort_version"], history["items"]) == (59, 2, batch["results"])
+
+
+def test_every_setting_is_described():
+    assert [name for name in Settings.model_fields if f"| `{name}` |" not in GUIDE] == []
