@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.detection import trials
 from benchmarks.detection.figures import figures
 from benchmarks.detection.markers import MARKERS
+from benchmarks.markdown import print_table
 from outlierlab.models.settings import Settings
 
 Rows = Iterator[dict[str, object]]
@@ -76,9 +77,7 @@ def main() -> None:
     for name in asked.table or tables:
         with threadpool_limits(1):
             table = pd.DataFrame(tables[name](asked.data, asked.seeds)).astype(str)
-        for row in (table.columns, ["---"] * table.shape[1], *table.to_numpy()):
-            print("|", " | ".join(row), "|")
-        print(flush=True)
+        print_table(name, table.columns, table.to_numpy())
 
 
 if __name__ == "__main__":

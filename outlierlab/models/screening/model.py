@@ -12,7 +12,7 @@ from outlierlab.models.calibration import standardise
 from outlierlab.models.folds import split
 from outlierlab.models.pca import BatchPca, Projection
 from outlierlab.models.scaling import FitScaling, Scaling, truncate
-from outlierlab.models.screening.focal import PENALTY, Evidence, Focal
+from outlierlab.models.screening.focal import CLIP, PENALTY, Evidence, Focal
 from outlierlab.models.screening.overall import distances
 from outlierlab.models.table import Floats, Indices, Singles
 
@@ -64,6 +64,7 @@ class Screening:
     fold_models: list[Focal]  # Kept where there are few folds.
     held_surprise: Singles
     held_out: Summary
+    global_weights: Singles
     pca: BatchPca
 
     @classmethod
@@ -78,9 +79,11 @@ class Screening:
             model = kept[number] if kept else fit_focal(np.delete(values, fold, axis=0))
             surprise[fold] = model.examine(values[fold]).surprise
             # The global view takes each fold's mean itself. A centre per fold would make the folds clusters.
-            rows[fold] = _global_rows(replace(model.scaling, centre=focal.scaling.centre).z(values[fold]), focal)
+            z = replace(model.scaling, centre=focal.scaling.centre).z(values[fold])
+            rows[fold] = _global_rows(z, _global_weights(model))
             del model  # Frees its memory for the next fit.
-        return cls(fit_focal, focal, folds, kept, surprise, Summary.of(surprise, values, focal), BatchPca.prepare(rows))
+        held_out = Summary.of(surprise, values, focal)
+        return cls(fit_focal, focal, folds, kept, surprise, held_out, _global_weights(focal), BatchPca.prepare(rows))
 
     def narrow(self, values: Singles, columns: NDArray[np.bool_]) -> Self:
         """The screen for some of the features, whose values these are.
@@ -91,13 +94,14 @@ class Screening:
         focal, surprise = self.fit_focal(values), self.held_surprise.compress(columns, axis=1)
         pca = BatchPca.prepare(self.pca.centred.compress(columns, axis=1) + self.pca.mean[columns])
         kept = _few_fold_models(values, self.folds, self.fit_focal)
-        return type(self)(self.fit_focal, focal, self.folds, kept, surprise, Summary.of(surprise, values, focal), pca)
+        held_out, weights = Summary.of(surprise, values, focal), self.global_weights[columns]
+        return type(self)(self.fit_focal, focal, self.folds, kept, surprise, held_out, weights, pca)
 
     def score(self, values: Singles, components: int | None) -> Screened:
         """Without components, the global view is the mean surprise, and PCA only places samples on a plot."""
         evidence = self.focal.examine(values)
         held, batch = self.held_out, Summary.of(evidence.surprise, values, self.focal)
-        projection = self.pca.project(_global_rows(evidence.z, self.focal), components or 2)
+        projection = self.pca.project(_global_rows(evidence.z, self.global_weights), components or 2)
         if components is None:
             held_global, batch_global = held.mean_surprise, batch.mean_surprise
         else:
@@ -125,5 +129,12 @@ def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
     return np.asarray(2 * np.logaddexp(focal / 2 + np.log(1 - GLOBAL_WEIGHT), overall / 2 + np.log(GLOBAL_WEIGHT)))
 
 
-def _global_rows(z: Singles, focal: Focal) -> Singles:
-    return truncate(z) * np.sqrt(focal.tails.weights)
+def _global_weights(focal: Focal) -> Singles:
+    """Shrinkage assumes the same noise in every feature, so each is put in units of its residuals."""
+    weights = np.sqrt(focal.tails.weights / focal.tails.variance.mean(axis=0))
+    return np.asarray(weights / np.median(weights))
+
+
+def _global_rows(z: Singles, weights: Singles) -> Singles:
+    """Far features are the focal view's job. Here they would only blur a small shift of many."""
+    return truncate(np.clip(z, -CLIP, CLIP)) * weights
