@@ -6,7 +6,11 @@ from sqlalchemy.orm import Session
 from outlierlab.app.results.tables import Result
 
 # Flagged samples first, then those that could not be judged, then the rest, each by falling score.
-URGENCY = (case((Result.flag, 0), (Result.flag.is_(None), 1), else_=2), Result.score.desc(), Result.measurement_number)
+URGENCY = (
+    case((Result.flag.is_(True), 0), (Result.flag.is_(None), 1), else_=2),
+    Result.score.desc(),
+    Result.measurement_number,
+)
 
 
 def ranked_ids(session: Session, batch_number: int) -> dict[int, str]:
