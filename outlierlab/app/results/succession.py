@@ -10,12 +10,10 @@ from sqlalchemy.orm import Session
 from outlierlab.app.batches.tables import Batch
 from outlierlab.app.columns import new_id
 from outlierlab.app.orders.service import ordered_since
+from outlierlab.app.results.notes import BatchNotes
 from outlierlab.app.results.tables import DESCRIPTION, WAITING, Result
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.models.outcome import ScoredBatch
-
-FLAGGED_BEFORE = "An earlier result of this sample was flagged."
-UPLOADED_BEFORE = "This sample has been uploaded before, and that result holds too until it is withdrawn."
 
 
 def results_by_measurement(session: Session, upload_number: int) -> dict[int, list[Result]]:
@@ -41,10 +39,12 @@ def store_results(
     rows = session.scalars(select(Measurement).filter_by(upload_number=batch.upload_number))
     measurements = {row.number: row for row in rows}
     lineages = results_by_measurement(session, batch.upload_number)
-    elsewhere = _flags_elsewhere(session, batch)
-    contradicted = ordered_since(session, batch.upload, measurements.values())
-    lacking = batch.feature_match.n_missing
-    shared = [f"The file lacked {lacking:,} of the cohort's features, so an abnormality in those could not be seen."]
+    notes = BatchNotes(session, batch)
+    doubtful = set(ordered_since(session, batch.upload, measurements.values()))
+    if any(row.order_id for row in measurements.values()):  # The others' orders may still be on their way.
+        doubtful |= {
+            row.sample_id for row in measurements.values() if row.sample_type == "patient" and not row.order_id
+        }
     results: list[dict[str, Any]] = []
     plain = {}
     for row, verdict in sorted(scored.verdicts.items()):
@@ -52,13 +52,7 @@ def store_results(
             continue  # Erased while it was being scored.
         lineage = [earlier for earlier in lineages[measurement.number] if not earlier.superseded_by]
         standing = [earlier for earlier in lineage if earlier.is_released]
-        others = elsewhere.get((measurement.sample_id, measurement.patient_id), [])
-        was_flagged = any(others) or any(earlier.flag for earlier in lineages[measurement.number])
-        notes = [
-            *verdict.notes,
-            *[UPLOADED_BEFORE] * bool(others),
-            *[FLAGGED_BEFORE] * (was_flagged and not verdict.flag),
-        ]
+        noted = [*verdict.notes, *notes.of(measurement, verdict, lineages[measurement.number])]
         result: dict[str, Any] = {name: getattr(measurement, name) for name in DESCRIPTION} | {
             "id": new_id(),
             "batch_number": batch.number,
@@ -67,34 +61,19 @@ def store_results(
             "supersedes": (standing or lineage)[-1].id if lineage else None,
             "flag": verdict.flag,
             "score": verdict.score,
-            "verdict": verdict.model_copy(update={"notes": notes + shared * bool(lacking)}),
+            "verdict": verdict.model_copy(update={"notes": noted}),
             "z": scored.z.get(row),
         }
         for earlier in lineage:
             if not earlier.is_released:
                 supersede(earlier, result["id"])
         results.append(result)
-        if not notes and measurement.sample_id not in contradicted:
+        if not (noted or scored.report.warnings or measurement.sample_id in doubtful):
             plain[result["id"]] = verdict.flag
     if results:
         session.execute(insert(Result).execution_options(render_nulls=True), results)
     recount(session, batch.upload_number)
     return plain
-
-
-def _flags_elsewhere(session: Session, batch: Batch) -> dict[tuple[str, str], list[bool | None]]:
-    """By sample and patient id, the flags that hold from other uploads to the cohort. Controls recur by design."""
-    own = select(Measurement.sample_id).filter_by(upload_number=batch.upload_number, sample_type="patient")
-    query = (
-        select(Result.sample_id, Result.patient_id, Result.flag)
-        .join(Batch)
-        .where(Result.current, Result.sample_id.in_(own))
-        .where(Batch.upload_number != batch.upload_number, Batch.version.has(name=batch.cohort))
-    )
-    flags = defaultdict(list)
-    for sample_id, patient_id, flag in session.execute(query.distinct()):
-        flags[sample_id, patient_id].append(flag)
-    return flags
 
 
 def recount(session: Session, upload_number: int) -> None:

@@ -80,7 +80,7 @@ def test_erasing_while_batches_are_scored_leaves_nothing_and_scores_the_others(s
     tables = [batch_with_a_patient(size).assign(patient_id=[patient, None, None][:size]) for size in (3, 3, 1)]
     ids = [service.upload(f"/v1/cohorts/{cohort}/batches?wait=0", table).json()["id"] for table in tables]
     post(service, "/v1/erasures", patient_id=patient)
-    assert [service.finished(id)["n_results"] or 0 for id in ids] == [2, 2, 0]
+    assert [service.finished(id)["n_results"] for id in ids] == [2, 2, 0]
     assert patient.encode() not in everything_stored(service)
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.lives import post, release, rescore
+from tests.lives import correct_patient, post, release, rescore
 from tests.service import batch_with_a_patient, normal_samples, refusal, unique
 
 
@@ -81,34 +81,53 @@ def test_a_wrong_patient_id_is_corrected_for_good(service, batch, released):
     assert post(service, f"/v1/batches/{batch['id']}/rescore", reason="Test.")["results"][0]["patient_id"] == patient
 
 
-def test_automatic_release_takes_only_normal_results_of_routine_batches(service):
-    name = service.upload("/v1/cohorts", normal_samples(60), name=unique("auto"), auto_release="true").json()["name"]
+@pytest.fixture(scope="module")
+def automatic(service):
+    return service.upload("/v1/cohorts", normal_samples(60), name=unique("auto"), auto_release="true").json()["name"]
+
+
+def test_automatic_release_takes_only_normal_results_of_routine_batches(service, automatic):
     table = batch_with_a_patient()
     table.iloc[1] = np.nan
-    results = service.batch(name, table)["results"]
+    results = service.batch(automatic, table)["results"]
     assert {(r["flag"], r["status"]) for r in results} == {
         (True, "preliminary"),
         (None, "preliminary"),
         (False, "final"),
     }
-    assert service.batch(name, batch_with_a_patient(), settings={"alpha": 0.02})["n_waiting"] == len(table)
+    assert service.batch(automatic, batch_with_a_patient(), settings={"alpha": 0.02})["n_waiting"] == len(table)
 
 
-def test_a_second_run_of_a_sample_is_not_released_as_normal_by_itself(service):
-    name = service.upload("/v1/cohorts", normal_samples(60), name=unique("auto"), auto_release="true").json()["name"]
+def test_a_second_run_of_a_sample_is_not_released_as_normal_by_itself(service, automatic):
     table = batch_with_a_patient(4).assign(sample_type=["patient", "patient", "control", "patient"])
     table.iloc[1:, :40] *= 0.5
-    service.batch(name, table[:3])
+    service.batch(automatic, table[:3])
     table.iloc[0, :40] = 0.1
-    results = service.batch(name, table)["results"]
+    results = service.batch(automatic, table)["results"]
     assert [(r["flag"], r["status"]) for r in results] == [*[(False, "preliminary")] * 2, *[(False, "final")] * 2]
     said = [("uploaded before" in str(r["notes"]), "was flagged" in str(r["notes"])) for r in results]
     assert said == [(True, True), (True, False), (False, False), (False, False)]
 
 
-def test_replicates_that_may_be_two_people_are_not_released_by_themselves(service):
-    name = service.upload("/v1/cohorts", normal_samples(60), name=unique("auto"), auto_release="true").json()["name"]
-    [result] = service.batch(name, normal_samples(2, seed=3).set_axis(["twin"] * 2).assign(replicate=[1, 2]))["results"]
+def test_a_sample_whose_patient_is_in_doubt_is_not_released_by_itself(service, automatic):
+    table = batch_with_a_patient(4).clip(-1, 1).assign(patient_id=[unique("p"), None, unique("p"), unique("p")])
+    wrong = service.batch(automatic, table[:3])["results"][0]
+    correct_patient(service, wrong)
+    table = table.assign(patient_id=[wrong["patient_id"], "named now", "the next", "new"], order_id=[1, 2, 3, None])
+    results = service.batch(automatic, table)["results"]
+    assert [result["status"] for result in results] == ["preliminary", "preliminary", "final", "preliminary"]
+    assert ("not this patient's" in results[0]["notes"][0], "uploaded before" in results[1]["notes"][0]) == (True, True)
+
+
+def test_a_batch_with_a_warning_from_scoring_is_not_released_by_itself(service, automatic):
+    batch = service.batch(automatic, batch_with_a_patient(6).clip(-1, 1).assign(m7=np.nan))
+    assert (batch["held_reason"], "m7" in str(batch["report"]["warnings"]), batch["n_waiting"]) == (None, True, 6)
+
+
+def test_replicates_that_may_be_two_people_are_not_released_by_themselves(service, automatic):
+    [result] = service.batch(automatic, normal_samples(2, seed=3).set_axis(["twin"] * 2).assign(replicate=[1, 2]))[
+        "results"
+    ]
     assert (result["flag"], result["status"], "mix-up" in str(result["notes"])) == (False, "preliminary", True)
 
 

@@ -7,8 +7,8 @@ from outlierlab.app.keys.access import Viewer
 from outlierlab.app.lookup import find
 from outlierlab.app.orders.service import ordered_since
 from outlierlab.app.requests import Database
+from outlierlab.app.results.notes import FLAGGED_BEFORE, MISFILED_BEFORE
 from outlierlab.app.results.release import waiting_results
-from outlierlab.app.results.succession import FLAGGED_BEFORE
 from outlierlab.app.web import charts
 from outlierlab.app.web.batch_names import name_batches
 from outlierlab.app.web.paging import Leaf, PageNumber, Screenful
@@ -52,7 +52,7 @@ def batch(_: Viewer, request: Request, session: Database, id: str, page: PageNum
             for result in waiting
             if result.flag is False
             and result.current
-            and FLAGGED_BEFORE not in result.verdict.notes
+            and {FLAGGED_BEFORE, MISFILED_BEFORE}.isdisjoint(result.verdict.notes)
             and result.sample_id not in contradicted
         ],
         ranking=report and charts.ranking(ranked, report),
