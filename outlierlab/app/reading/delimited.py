@@ -20,6 +20,7 @@ from outlierlab.models.errors import InputError
 # In order of precedence: a comma is also a decimal mark and part of chemical names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 FEWEST_FOLDED = 8
+BLOCK = 2**16
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 NOT_TEXT = "The file is not CSV, TSV or XLSX in UTF-8, UTF-16 or Windows-1252. Save it as one, or set option encoding."
 # mzTab has commas within square brackets on more lines than it has any one number of tabs.
@@ -33,7 +34,7 @@ def open_delimited(file: BinaryIO, options: ReadOptions) -> Iterator[Grid]:
     file.seek(0)
     text = io.TextIOWrapper(file, encoding)
     try:
-        lines = _lines(text)
+        lines = chain.from_iterable(_blocks(text))
         first = _first_lines(lines)
         separator = SEPARATORS[options.separator] if options.separator else _separator(first)
         fold = Fold()
@@ -53,13 +54,15 @@ def _encoding(file: BinaryIO) -> str:
     return encoding
 
 
-def _lines(text: TextIO) -> Iterator[str]:
-    for line in iter(partial(text.readline, MAX_ROW_CHARACTERS + 1), ""):
-        if len(line) > MAX_ROW_CHARACTERS:
-            check_limit(len(line), MAX_ROW_CHARACTERS, "characters in one row")
-        if "\0" in line:
+def _blocks(text: TextIO) -> Iterator[list[str]]:
+    """Lines without their ends, many at a time."""
+    while block := text.read(BLOCK):
+        block += text.readline(MAX_ROW_CHARACTERS + 1)
+        if "\0" in block:
             raise InputError(NOT_TEXT)
-        yield line.removeprefix("\N{BYTE ORDER MARK}")
+        lines = block.replace("\N{BYTE ORDER MARK}", "").removesuffix("\n").split("\n")
+        check_limit(len(lines[-1]), MAX_ROW_CHARACTERS, "characters in one row")
+        yield lines
 
 
 def _first_lines(lines: Iterator[str]) -> list[str]:
@@ -74,7 +77,7 @@ def _first_lines(lines: Iterator[str]) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """The separator that cuts the most lines into the same number of cells."""
-    bare = [ENCLOSED.sub("", line).strip("\n ") for line in lines]
+    bare = [ENCLOSED.sub("", line).strip(" ") for line in lines]
 
     def agreement(separator: str) -> int:
         return max(Counter(filter(None, (line.count(separator) for line in bare))).values(), default=0)
@@ -89,7 +92,9 @@ def _rows(lines: Iterator[str], separator: str, fold: Fold) -> Iterator[Row]:
             check_limit(line.count(separator), MAX_COLUMNS, "columns")
         # str.split is much faster than csv, which therefore gets only the part of a line that has quotes.
         cells: list[str] = []
-        if '"' in line:
+        if '"' in line and _is_quoted_needlessly(line, separator):
+            line = line.replace('"', "")
+        elif '"' in line:
             try:
                 cut = line.find(separator, line.rfind('"'))
                 if cut < 0 or line.count('"', 0, cut) % 2:
@@ -98,7 +103,6 @@ def _rows(lines: Iterator[str], separator: str, fold: Fold) -> Iterator[Row]:
                 cells, line = _quoted_cells(iter([line[:cut]]), separator), line[cut + 1 :]
             except csv.Error:
                 raise InputError(f"Row {number} has a quotation mark that is not closed at a cell's end.") from None
-        line = line.removesuffix("\n")
         columns = fold.columns
         if len(cells) <= columns.start and len(columns) >= FEWEST_FOLDED:
             *before, rest = line.split(separator, columns.start - len(cells))
@@ -110,15 +114,23 @@ def _rows(lines: Iterator[str], separator: str, fold: Fold) -> Iterator[Row]:
         yield Row(number, cells + line.split(separator) if cells else line.split(separator))
 
 
+def _is_quoted_needlessly(line: str, separator: str) -> bool:
+    """Whether every cell is in quotes, and none holds a quote or a separator."""
+    if not (line.startswith('"') and line.endswith('"')):
+        return False
+    joints = line.count(f'"{separator}"', 1, -1)
+    return line.count(separator) == joints and line.count('"') == 2 * joints + 2
+
+
 def _quoted_cells(lines: Iterator[str], separator: str) -> list[str]:
     return next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _continued(line: str, lines: Iterator[str]) -> Iterator[str]:
     """A line and, for as long as csv asks, those that a quoted line break joins to it."""
-    yield line
+    yield f"{line}\n"
     size = 0
     for following in lines:
-        size += len(following)
+        size += len(following) + 1
         check_limit(size, MAX_COLUMNS, "characters after a quoted line break")
-        yield following
+        yield f"{following}\n"

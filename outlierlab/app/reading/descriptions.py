@@ -15,6 +15,7 @@ from outlierlab.app.reading.vocabulary import FIELD_OF, SAMPLE_FIELDS, key
 from outlierlab.app.reading.wording import quoted
 from outlierlab.models.errors import InputError
 
+MOST_UNREAD = 20
 AGE_UNIT = re.compile(r"age(?:in)?(days|weeks|wk|months|mo)")
 
 
@@ -65,12 +66,11 @@ def field_columns(header: Header, options: ReadOptions) -> dict[str, int]:
 def _id_column(header: Header, columns: Mapping[str, int]) -> int:
     first = header.corner
     cells = header.peek(first)
-    counts_rows = cells in ([str(at + start) for at in range(len(cells))] for start in (0, 1))
-    names_rows = first not in columns.values() and (is_text(cells) or not header.keys[first])
+    names_rows = first not in columns.values() and (any(is_text([cell]) for cell in cells) or not header.keys[first])
     candidates = (
         columns.get("file_name"),
         header.find("id", "name", "barcode", "samplebarcode"),
-        first if names_rows and not counts_rows and len(set(cells)) > len(cells) / 2 else None,
+        first if names_rows and not header.counts_rows(first) and len(set(cells)) > len(cells) / 2 else None,
         columns.get("order_id"),
         columns.get("patient_id"),
         first if names_rows and not is_text(header.peek(first + 1)) else None,
@@ -91,7 +91,7 @@ def records_of(
     records = [Record(ids.place(at), {}) for at in range(len(ids.cells))]
     for field, description in descriptions.items():
         try:
-            values = _values(field, description, options)
+            values = _values(field, description, options, warnings if export and field == "sample_type" else None)
         except InputError as error:
             if not ((export and not field.endswith("_id")) or key(description.heading) in ("type", "role")):
                 hint = "" if field == "sample_id" else " Option ignore leaves a column out."
@@ -106,7 +106,8 @@ def records_of(
     return records
 
 
-def _values(field: str, description: Description, options: ReadOptions) -> list[Any]:
+def _values(field: str, description: Description, options: ReadOptions, unread: list[str] | None) -> list[Any]:
+    """With a list `unread`, a cell that can't be read is noted there and spoils no other."""
     cells = [cell.strip() for cell in description.cells]
     if field == "collected_at" and options.date_order is None:
         order = date_order_of({cell[:MAX_FIELD_CHARACTERS] for cell in cells})
@@ -115,8 +116,15 @@ def _values(field: str, description: Description, options: ReadOptions) -> list[
         cells = [f"{cell} {unit[1]}" if is_number(cell) else cell for cell in cells]
     values: dict[str, Any] = {}
     for at, cell in enumerate(cells):
-        if cell not in values:
+        if cell in values:
+            continue
+        try:
             values[cell] = parse_sample_field(field, cell, options, description.place(at))
+        except InputError as error:
+            if unread is None or len(unread) > MOST_UNREAD:
+                raise
+            values[cell] = None
+            unread.append(f"A {field} is not used. {error}")
     return [values[cell] for cell in cells]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from outlierlab.app.reading import skyline
 from outlierlab.app.reading.biocrates import read_biocrates
@@ -12,8 +12,9 @@ from outlierlab.app.reading.metabolon import read_client_table, read_metabolon
 from outlierlab.app.reading.mztab import read_mztab
 from outlierlab.app.reading.numbers import is_absent, is_text, small_number
 from outlierlab.app.reading.options import ReadOptions
+from outlierlab.app.reading.plain import samples_by_column
 from outlierlab.app.reading.shapes import Draft, samples_in_columns
-from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FEATURE_DETAIL, key, words
+from outlierlab.app.reading.vocabulary import ANNOTATION_OF, describes_feature, key, words
 from outlierlab.models.errors import InputError
 
 ROWS_SEARCHED = 60
@@ -50,25 +51,28 @@ def _in_minutes(options: ReadOptions) -> ReadOptions:
 
 def _xcms(header: Header, options: ReadOptions) -> Draft:
     peaks = header.find("npeaks")
-    start = (header.find("rtmax") or 0 if peaks is None else peaks) + 1
+    if peaks is None and header.find("into") is not None:
+        raise InputError("This XCMS table lists each file's peaks. Group them, and export the table of features.")
     columns = [
         at
-        for at in range(start, len(header.cells))
-        if not (header.keys[at] in ANNOTATION_OF or FEATURE_DETAIL.fullmatch(header.keys[at]))
-        and not re.search(r"[._ ](mean|sd)$", header.row.cell(at))
-        and not is_text(header.peek(at))
+        for at, name in _headed(header, range(header.numbering.stop, len(header.cells))).items()
+        if not (describes_feature(header.keys[at]) or re.search(r"[._ ](mean|sd)$", name) or is_text(header.peek(at)))
     ]
+    last = header.find("npeaks", "rtmax") or 0
 
     def counts_a_class(column: int) -> bool:
         """After npeaks comes a column per sample class, which counts the samples that have the peak."""
-        counts, totals = (map(small_number, header.peek(at)) for at in (column, peaks or 0))
-        return all(
-            count is not None and count.is_integer() and count <= (total or 0)
+        counts = list(map(small_number, header.peek(column)))
+        totals = [len(columns)] * len(counts) if peaks is None else map(small_number, header.peek(peaks))
+        is_failed_injection = not any(counts) and re.search(r"\d|\.", header.cells[column])
+        return not is_failed_injection and all(
+            count is not None and count.is_integer() and 0 <= count <= (total or 0)
             for count, total in zip(counts, totals, strict=True)
         )
 
-    classes = [] if peaks is None else list(takewhile(counts_a_class, columns))
-    return samples_in_columns(header, options, _headed(header, columns[len(classes) :]), untargeted=True)
+    after = list(dropwhile(counts_a_class, (at for at in columns if at > last)))
+    samples = after or [at for at in columns if at < last]
+    return samples_in_columns(header, options, _headed(header, samples), untargeted=True)
 
 
 def _mzmine(header: Header, options: ReadOptions) -> Draft:
@@ -85,10 +89,11 @@ def _mzmine(header: Header, options: ReadOptions) -> Draft:
 
 def _msdial(header: Header, options: ReadOptions) -> Draft:
     describing = {row.cell(row.start): row for row in header.above if key(row.cell(row.start)) in MSDIAL_ROWS}
-    spectrum = header.find("msmsspectrum", "eispectrum", "spectrumreferencefilename")
-    last = next((row.start for row in describing.values() if row.start), spectrum)
+    last = next((row.start for row in describing.values() if row.start), None)
+    last = last or header.find("msmsspectrum", "eispectrum", "spectrumreferencefilename")
     if last is None:
-        raise InputError("This MS-DIAL export lacks the rows Class and File type, which show where its samples start.")
+        # Someone has trimmed the export, and it reads as a plain table whose features match by position.
+        return samples_by_column(header, _in_minutes(options), [], untargeted=True)
     columns = [
         at
         for at in range(last + 1, len(header.cells))
@@ -123,7 +128,7 @@ def _progenesis(header: Header, options: ReadOptions) -> Draft:
 
 
 def _compound_discoverer(header: Header, options: ReadOptions) -> Draft:
-    file = r"[:. _]+(?!\W*max\W*$)(.+?)(?:[. _]raw)?(?:[. _]+\(?F\d+[.)]?)?"
+    file = r"[:. _]+(?!\W*max\W*$)(.+?)(?:[. _]raw|(?:[. _]?raw)?[. _]+\(?F\d+[.)]?)?"
     names = header.decorated("area(?=:)" + file, "area" + file, r"norm[. _]+area" + file)
     rows = header.rows()
     checked = header.find("checked")
@@ -135,17 +140,23 @@ def _compound_discoverer(header: Header, options: ReadOptions) -> Draft:
 
 LAYOUTS = (
     Layout("mzTab-M", ("mtd", "mztabversion"), read_mztab),
-    Layout("MS-DIAL", ("alignmentid", "average(rt|mz|ri).*"), _msdial),
+    Layout("MS-DIAL", ("alignmentid|averagertmin", "averagemz|quantmass|averageri|metabolitename"), _msdial),
     Layout("XCMS", ("mz(med)?", "mzmin", "mzmax", "rtmax"), _xcms),
+    Layout("XCMS", ("mz(med)?", "rt(med)?", "npeaks"), _xcms),
     Layout("MZmine", ("row(mz|retentiontime|id)", "row(mz|retentiontime)|.+peak(area|height)"), _mzmine),
     Layout("MZmine", ("mz|id", "datafile.+|mzrangemin|alignmentscores.+", "rt|area|height"), _mzmine),
+    Layout("MZmine", (".+(mzx?ml|cdf|raw)(filtered)?peak(area|height)|datafile.+(area|height)",), _mzmine),
     Layout("Progenesis QI", ("compound|mz|retentiontimemin",), _progenesis, above=PROGENESIS_BLOCK),
-    Layout("Compound Discoverer", ("rtmin", "calcmw|molecularweight|mz", "(norm)?area.+"), _compound_discoverer),
+    Layout(
+        "Compound Discoverer", ("rt(in)?min", "calcmw|molecularweight|mz", "(norm)?area(?!max).+"), _compound_discoverer
+    ),
+    Layout("Compound Discoverer", (r"(norm)?area.+rawf\d+",), _compound_discoverer),
     Layout("Metabolon", ("biochemical(name)?", "compid|superpathway|pathwaysortorder"), read_metabolon),
     Layout("Metabolon client data table", ("parentsamplename",), read_client_table),
     Layout(
         "Biocrates", ("(plate|sample)barcode", "sampletype", "sampleidentification|measurementtime"), read_biocrates
     ),
+    Layout("Biocrates", ("sampletype", "sampleidentification", "measurementtime"), read_biocrates),
     Layout(
         "Skyline",
         ("|".join(skyline.MOLECULE), "replicate(name)?|filename", "|".join(skyline.AREAS)),
@@ -153,7 +164,7 @@ LAYOUTS = (
     ),
     Layout(
         "Skyline",
-        ("|".join(skyline.MOLECULE), "|".join(skyline.TRANSITION), ".+area(ms1)?"),
+        ("|".join(skyline.MOLECULE), "|".join((*skyline.TRANSITION, ".+totalarea(ms1)?")), ".+area(ms1)?"),
         skyline.read_pivoted_skyline,
     ),
 )

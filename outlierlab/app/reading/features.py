@@ -11,13 +11,15 @@ from outlierlab.app.reading.limits import MAX_NAME_CHARACTERS, check_limit
 from outlierlab.app.reading.numbers import is_absent, small_number
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.reading.writing import unguarded
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature
 
 RUN_ID = re.compile(r"(ft|f|cp|x|v|var|id|row|peak|feature|cluster)?[ _]?\d+|m[\d.]+t[\d._]+|[\d._/@]+(m/z|n)?", re.I)
-UNIDENTIFIED = re.compile(r"unknown|w/o ms2.*|no ms2.*", re.IGNORECASE)
+UNIDENTIFIED = re.compile(r"unknown|(w/o ms2|no ms2|low score).*", re.IGNORECASE)
 OWN_NAME = re.compile(r"(?P<mz>\d+\.\d+)@(?P<minutes>\d+\.\d+)?( \(\d+\))?")
 PROGENESIS_NAME = re.compile(r"(?P<minutes>\d+\.\d+)_(?P<mz>\d+\.\d+)(m/z|n)")
+XCMS_ROW = re.compile(r"FT\d{3,}")
 LONGEST_RUN_IN_MINUTES = 60
 TYPOGRAPHY = str.maketrans("\u2018\u2019\u2032\u2010\u2013\u2014\u2212", "'''----")
 SPACING = re.compile(r"[\s_\u200b]+|(?<=[a-z])-(?=\w)|-(?=[a-z])")
@@ -33,7 +35,9 @@ def feature_named(name: str) -> Feature:
     parts = name[:1].isdigit() and (OWN_NAME.fullmatch(name) or PROGENESIS_NAME.fullmatch(name))
     if parts and (mz := small_number(parts["mz"])):
         return Feature(name, mz=mz, retention_time=small_number(parts["minutes"] or ""), named=False)
-    return Feature(name)
+    if name.startswith("FT") and XCMS_ROW.fullmatch(name):
+        return Feature(name, named=False)
+    return Feature(unguarded(name))
 
 
 def annotated_features(
@@ -105,7 +109,9 @@ def kept_apart(features: Sequence[Feature], warnings: list[str]) -> list[Feature
     names = [feature.name for feature in features]
     check_limit(max(map(len, names)), MAX_NAME_CHARACTERS, "characters in a feature's name")
     if lost := [feature.name for feature in features if not feature.named and feature.mz is None]:
-        warnings.append(f"Features with neither a name nor an m/z cannot match a cohort's: {listed(lost)}.")
+        warnings.append(
+            f"Features with only a row number cannot match a cohort's, so export their m/z too: {listed(lost)}."
+        )
     bare = list(map(str.strip, names))
     if len(set(bare)) < len(bare):
         spellings = Counter(map(str.strip, set(names)))

@@ -11,13 +11,14 @@ from outlierlab.app.reading.numbers import is_absent, small_number
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.vocabulary import BLANK_NAME, QC_NAME, key, words
 from outlierlab.app.reading.wording import quoted
+from outlierlab.app.reading.writing import unguarded
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import SampleType, Sex
 
 SAMPLE_TYPES: dict[SampleType, re.Pattern[str]] = {
     # Many laboratory systems mean the material by "sample type".
     "patient": re.compile(
-        r"patients?|(patient|study|test)?samples?|unknown|unk|case|subject|analyte|specimen"
+        r"patients?|(patient|study|test)?samples?|spl|unknown|unk|case|subject|analyte|specimen"
         r"|(edta|heparin)?plasma|serum|urine|csf|dbs|(whole)?blood"
     ),
     "control": re.compile(r"(healthy|normal)?(controls?|ctrl)|healthy|normal|reference|ref"),
@@ -44,7 +45,7 @@ INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\u2060\ufeff\u00ad\u200e\
 
 def parse_sample_field(field: str, text: str, options: ReadOptions = DEFAULT_OPTIONS, place: str = "") -> Any:
     """The value for one of Sample's fields, or None if the text gives none. Raises InputError with the cause."""
-    text = unicodedata.normalize("NFC", text).translate(INVISIBLE).strip()
+    text = unicodedata.normalize("NFC", unguarded(text)).translate(INVISIBLE).strip()
     # "NA" can be a sample's name, but as a patient id it would file different people together.
     if not text or (field != "sample_id" and is_absent(text)):
         return None

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from outlierlab.app.reading.limits import MAX_SAMPLES
-from outlierlab.app.reading.numbers import is_number
-from outlierlab.app.reading.vocabulary import ID_HEADINGS, UNIT, key
+from outlierlab.app.reading.numbers import is_number, is_text
+from outlierlab.app.reading.vocabulary import FIELD_OF, ID_HEADINGS, INDEX, UNIT, key
 from outlierlab.app.reading.wording import cell_place
 
 HEAD_ROWS = 200
@@ -102,9 +102,27 @@ class Header:
         return dict(zip(reversed(self.keys), reversed(range(len(self.keys))), strict=True))
 
     @cached_property
+    def numbering(self) -> range:
+        """The columns at the left edge that number the rows. Further right, NO is nitric oxide."""
+        start = stop = min(row.start for row in (self.row, *self.below))
+        for stop in range(start, len(self.cells)):
+            if not (INDEX.fullmatch(self.row.cell(stop)) and all(map(str.isdecimal, filter(None, self.peek(stop))))):
+                break
+        return range(start, stop)
+
+    @cached_property
     def corner(self) -> int:
-        """The first column that is in use."""
-        return min(row.start for row in (self.row, *self.below))
+        """The first column that is in use, or the column of names after one that only counts the rows."""
+        first, following = self.numbering.start, self.numbering.stop
+        if self.numbering and self.counts_rows(first) and self.keys[following] not in FIELD_OF:
+            names = self.peek(following)
+            if is_text(names) and len(set(names)) > len(names) * 0.9:
+                return following
+        return first
+
+    def counts_rows(self, column: int) -> bool:
+        cells = self.peek(column)
+        return any(cells == [str(at + start) for at in range(len(cells))] for start in (0, 1))
 
     def find(self, *keys: str) -> int | None:
         """The column of the first of these keys that is present."""

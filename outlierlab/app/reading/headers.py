@@ -5,10 +5,12 @@ from statistics import median_high
 from outlierlab.app.reading.grid import Grid, Header, Row
 from outlierlab.app.reading.numbers import is_number
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.vocabulary import ID_HEADINGS, key
+from outlierlab.app.reading.vocabulary import FIELD_OF, ID_HEADINGS, key
 from outlierlab.models.errors import InputError
 
 LOOKED_AT = 50
+# These also stand in a column or row of sample types, so further right they head only the row above the numbers.
+ALSO_TYPES = frozenset(("sample", "samples", "specimen", "analyte"))
 
 
 def find_header(grid: Grid, options: ReadOptions) -> Header:
@@ -21,16 +23,24 @@ def find_header(grid: Grid, options: ReadOptions) -> Header:
             raise InputError(f"Option header_row is {options.header_row}, but that row is empty or too far down.")
         return Header(grid, numbers.index(options.header_row))
 
-    naming, wide = [], []
+    naming: list[int] = []
+    wide: list[int] = []
     width = min(median_high(row.extent for row in grid.head[len(grid.head) // 2 :]), LOOKED_AT)
+    above: list[str] = []
     for index, row in enumerate(grid.head):
         cells = [cell for cell in row.cells[: 2 * LOOKED_AT] if cell.strip()]
         if len(cells) <= width / 2 and not (width == 2 and not row.cell(0) and row.extent == 2):
             continue
-        wide.append(index)
         has_numbers = sum(map(is_number, cells)) > len(cells) / 3
-        if any(key(cell) in ID_HEADINGS for cell in (cells[:1] if has_numbers else cells)):
+        keys = list(map(key, cells))
+        if (keys[0] in ID_HEADINGS and keys.count(keys[0]) == 1) or (
+            not has_numbers and set(keys) & (ID_HEADINGS - ALSO_TYPES)
+        ):
             naming.append(index)
+        elif has_numbers and not naming and sum(name in ALSO_TYPES for name in above) == 1 and above[0] not in FIELD_OF:
+            naming.append(wide[-1])
+        wide.append(index)
+        above = [] if any(map(is_number, cells)) else keys
         if has_numbers and (naming or len(wide) > 5):
             break
     best = max(naming, key=lambda index: _reach(grid.head[index], width), default=wide[0] if wide else 0)

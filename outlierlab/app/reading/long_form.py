@@ -1,5 +1,6 @@
 """Tables with a row for each value."""
 
+import re
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
@@ -7,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from outlierlab.app.reading.descriptions import renamed
+from outlierlab.app.reading.descriptions import field_columns, renamed
 from outlierlab.app.reading.features import feature_named, loose_feature_name
 from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.limits import MAX_LONG_ROWS, check_limit, check_size
@@ -15,14 +16,44 @@ from outlierlab.app.reading.numbers import Numbers
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.rows import NO_ROWS, Texts, data_rows
 from outlierlab.app.reading.shapes import Draft
-from outlierlab.app.reading.vocabulary import without_file_ending
-from outlierlab.app.reading.wording import quoted
+from outlierlab.app.reading.vocabulary import ANNOTATIONS, SUMMARY, VALUES, key, without_file_ending
+from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.models.errors import InputError
 
 Positions = NDArray[np.intp]
 CELLS_AT_ONCE = 4096
 # How many ways one name may be spelled, on average, before the spellings count towards the limits.
 SPELLINGS = 4
+WIDEST = 200
+# "Name" and "ID" come last, since beside a better heading they are the patient's.
+VAGUE = ("name", "id")
+FEATURE_HEADINGS = sorted(
+    (*ANNOTATIONS["name"], *ANNOTATIONS["id"], "testname", "test", "parameter"), key=VAGUE.__contains__
+)
+UNIT_IN_BRACKETS = re.compile(r"[(\[].*")
+
+
+def long_columns(header: Header) -> tuple[int | None, list[int]]:
+    """The column that could name each row's feature, and those that could hold its value, the best first."""
+    name = header.find(*FEATURE_HEADINGS)
+    if name is None:
+        return None, []
+    keys = [key(UNIT_IN_BRACKETS.sub("", cell)) for cell in header.cells[:WIDEST]]
+    return name, [keys.index(word) for word in VALUES if word in keys]
+
+
+def read_long(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
+    fields = field_columns(header, options)
+    name, values = long_columns(header)
+    values = [at for at in values if header.keys[at] not in map(key, options.ignore)]
+    if name is None or not values or name == fields["sample_id"]:
+        raise InputError(f"Row {header.row.number} needs the columns sample_id, feature and value for the long form.")
+    if len(values) > 1:
+        warnings.append(
+            f"The values are those of column {quoted(header.cells[values[0]])}. To take them from "
+            f"{listed(header.cells[at] for at in values[1:])}, name it in option ignore."
+        )
+    return long_form(header, options, fields, [name], values[0], lambda row: row.cell(name))
 
 
 def long_form(
@@ -37,7 +68,9 @@ def long_form(
 ) -> Draft:
     """The columns `fields` tell samples apart, and the columns `identity` features."""
     warnings: list[str] = []
-    sample_key, feature_key = itemgetter(*fields.values()), itemgetter(*identity)
+    unit_columns = [at for at, name in enumerate(header.keys) if name in ("unit", "units")][:1]
+    units: dict[int, str] = {}
+    sample_key, feature_key = itemgetter(*fields.values()), itemgetter(*identity, *unit_columns)
     # Each is looked up by its cells as they stand and, the first time, by their tidied spelling.
     sample_at: dict[object, int] = {}
     feature_at: dict[object, int] = {}
@@ -51,9 +84,11 @@ def long_form(
         counts = max(len(texts), len(sample_at) // SPELLINGS), max(len(names), len(feature_at) // SPELLINGS)
         check_size(*counts, header.grid.max_samples)
 
-    last = max(value, *identity, *fields.values())
+    last = max(value, *identity, *unit_columns, *fields.values())
     for row in data_rows(header, header.rows(), fields["sample_id"], last, warnings):
         if (sample := sample_at.get(sample_key(row.cells))) is None:
+            if SUMMARY.fullmatch(key(row.cell(row.start))) and not any(map(row.cell, identity)):
+                continue
             tidied = (None, *map(row.cell, fields.values()))
             sample = sample_at[sample_key(row.cells)] = sample_at.setdefault(tidied, len(texts))
             if sample == len(texts):
@@ -66,6 +101,12 @@ def long_form(
                 names.append(name_of(row))
             if not names[column]:
                 raise InputError(f"Row {row.number} has no feature name.")
+            for unit in filter(None, map(row.cell, unit_columns)):
+                if _plain_unit(units.setdefault(column, unit)) != _plain_unit(unit):
+                    raise InputError(
+                        f"Row {row.number} gives {quoted(names[column])} in {quoted(unit)}, "
+                        f"but an earlier row in {quoted(units[column])}. Convert them to one unit."
+                    )
             check_count()
         if len(cells) == CELLS_AT_ONCE:
             check_limit(len(lines), MAX_LONG_ROWS, "rows in long form")
@@ -94,6 +135,10 @@ def long_form(
     descriptions = texts.descriptions()
     descriptions["sample_id"] = renamed(descriptions["sample_id"], without_file_ending)
     return Draft(descriptions, list(map(feature_named, names)), values, warnings)
+
+
+def _plain_unit(unit: str) -> str:
+    return loose_feature_name(unit).replace("\N{GREEK SMALL LETTER MU}", "u")
 
 
 def _first_repeat(places: Positions) -> list[int]:

@@ -10,7 +10,7 @@ from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.plain import samples_by_row
 from outlierlab.app.reading.rows import described_rows
 from outlierlab.app.reading.shapes import Draft, samples_in_columns
-from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FEATURE_DETAIL, key
+from outlierlab.app.reading.vocabulary import describes_feature, key
 from outlierlab.app.reading.workbook import Workbook
 from outlierlab.models.table import Feature
 
@@ -22,10 +22,10 @@ def read_metabolon(header: Header, options: ReadOptions) -> Draft:
     """Rows above the header describe the samples, each labelled in the last column of annotations."""
     name = header.find("biochemical", "biochemicalname") or 0
     above = [row for row in header.above if name <= row.start < row.extent - 1]
-    known = (at for at, word in enumerate(header.keys) if _is_annotation(word))
+    known = (at for at, word in enumerate(header.keys) if describes_feature(word))
     last = min(row.start for row in above) if above else max(known)
     if above and key(above[0].cell(last)) not in SAMPLE_IDS and any(map(is_number, header.peek(last))):
-        last = max(at for at, word in enumerate(header.keys[: last + 1]) if _is_annotation(word))
+        last = max(at for at, word in enumerate(header.keys[: last + 1]) if describes_feature(word))
     describing = {key(row.cell(last)): row for row in above}
     rows = [*(describing[name] for name in SAMPLE_IDS if name in describing), *above[:1], header.row]
     columns = range(last + 1, max(row.extent for row in rows))
@@ -76,7 +76,3 @@ def _header(book: Workbook, worksheet: str, column: str) -> Header | None:
 
 def _are_ids(cells: Sequence[str]) -> bool:
     return len(set(cells)) == len(cells) and not any(map(is_absent, cells))
-
-
-def _is_annotation(heading: str) -> bool:
-    return heading in ANNOTATION_OF or bool(FEATURE_DETAIL.fullmatch(heading))

@@ -1,11 +1,16 @@
-"""mzTab-M: the small molecule table (SML), with sample names from MTD and m/z and retention time from SMF."""
+"""mzTab-M: the small molecule table (SML), with sample names from MTD and m/z and retention time from SMF.
+
+A file without molecules, as XCMS writes it, is read from its table of ions (SMF).
+"""
 
 import re
 from collections.abc import Iterator
 from itertools import chain
+from urllib.parse import unquote
 
 from outlierlab.app.reading.descriptions import Description
 from outlierlab.app.reading.features import annotated_features
+from outlierlab.app.reading.fields import type_suggested_by
 from outlierlab.app.reading.grid import Grid, Header, Row
 from outlierlab.app.reading.limits import MAX_FEATURES, check_limit
 from outlierlab.app.reading.numbers import is_absent
@@ -14,44 +19,56 @@ from outlierlab.app.reading.shapes import Draft, samples_in_columns
 from outlierlab.models.errors import InputError
 
 ASSAY = re.compile(r"(?:smallmolecule_)?abundance_(assay\[\d+\])")
-SAMPLE_NAMING = re.compile(r"assay\[\d+\](-ms_run_ref)?|ms_run\[\d+\]-location")
+METADATA = re.compile(
+    r"assay\[\d+\](-ms_run_ref)?|ms_run\[\d+\]-location|study_variable\[\d+\](-assay_refs)?|software\[1\]"
+)
 IONS = ("SMF_ID", "exp_mass_to_charge", "retention_time_in_seconds")
+HEADER_OF = {"SML": "SMH", "SMF": "SFH"}
 
 
 def read_mztab(first: Header, options: ReadOptions) -> Draft:
     rows = first.rows()
     metadata: dict[str, str] = {}
+    headers: dict[str, Row] = {}
     for row in rows:
-        if row.cell(0) == "SMH":
+        section = row.cell(0)
+        if HEADER_OF.get(section) in headers:
             break
-        if row.cell(0) == "MTD" and SAMPLE_NAMING.fullmatch(row.cell(1)):
+        if section in HEADER_OF.values():
+            headers[section] = row
+        elif section == "MTD" and METADATA.fullmatch(row.cell(1)):
             metadata[row.cell(1)] = row.cell(2)
             check_limit(len(metadata), MAX_FEATURES, "lines on assays")
     else:
-        raise InputError("This mzTab file has no small molecule table (no line starts with SMH).")
+        raise InputError("This mzTab file has no table of small molecules (SMH and SML lines) or ions (SFH and SMF).")
 
     molecules: list[list[str]] = []
     ions: dict[str, list[str]] = {}
+    own = ("SMF_ID_REFS" if section == "SML" else "SMF_ID", "chemical_name", "database_identifier", f"{section}_ID")
 
-    def summary_rows(header: Row) -> Iterator[Row]:
-        ion_header = header
-        for line in rows:
-            if line.cell(0) == "SML":
-                molecules.append(
-                    _cells(header, line, ("SMF_ID_REFS", "chemical_name", "database_identifier", "SML_ID"))
-                )
-                yield line
-            elif line.cell(0) == "SFH":
-                ion_header = line
-            elif line.cell(0) == "SMF":
-                identifier, *position = _cells(ion_header, line, IONS)
+    top = headers[HEADER_OF[section]]
+    assays = {at: match[1] for at, cell in enumerate(top.cells) if (match := ASSAY.fullmatch(cell.strip()))}
+    columns_of = {cell: at for at, cell in enumerate(top.cells)}
+    peaks = {at: columns_of[name] for at in assays if (name := f"opt_{assays[at]}_feature_mz") in columns_of}
+
+    def measured_rows() -> Iterator[Row]:
+        for line in chain([row], rows):
+            if line.cell(0) == "SFH":
+                headers["SFH"] = line
+            elif line.cell(0) == "SMF" and "SFH" in headers:
+                identifier, *position = _cells(headers["SFH"], line, IONS)
                 ions[identifier] = position
                 check_limit(len(ions), 10 * MAX_FEATURES, "SMF lines")
+            if line.cell(0) == section:
+                _refuse_slipped(line, peaks)
+                molecules.append(_cells(top, line, own))
+                yield line
 
-    header = Header(Grid(chain([row], summary_rows(row)), first.grid.separator), 0)
-    assays = {at: match[1] for at, cell in enumerate(header.cells) if (match := ASSAY.fullmatch(cell.strip()))}
+    header = Header(Grid(chain([top], measured_rows()), first.grid.separator), 0)
     names = {at: _assay_name(assay, metadata) for at, assay in assays.items()}
-    draft = samples_in_columns(header, options, names, annotations={"id": 1})
+    groups = _qcs_and_blanks(metadata)
+    group = Row(header.row.number, [groups.get(assays.get(at, ""), "") for at in range(len(header.cells))])
+    draft = samples_in_columns(header, options, names, {"group": group}, annotations={"id": 1})
 
     # A molecule's first ion stands for it.
     positions = [ions.get(molecule[0].split("|")[0].strip(), ["", ""]) for molecule in molecules]
@@ -62,9 +79,21 @@ def read_mztab(first: Header, options: ReadOptions) -> Draft:
         "mz": [mz for mz, _ in positions],
         "retention_time": [seconds for _, seconds in positions],
     }
-    annotations = {kind: Description("seconds", cells, str) for kind, cells in columns.items()}
+    # MS-DIAL 5.5 writes minutes under retention_time_in_seconds.
+    unit = "" if options.retention_time_unit or "MS-DIAL" in metadata.get("software[1]", "") else "seconds"
+    annotations = {kind: Description(unit, cells, str) for kind, cells in columns.items()}
     draft.features = annotated_features(annotations, len(molecules), str, options, untargeted=True)
     return draft
+
+
+def _refuse_slipped(row: Row, peaks: dict[int, int]) -> None:
+    """mzmine 4.7 closes the gaps in a row of abundances, which moves values to other samples. Its m/z stay put."""
+    has = [(not is_absent(row.cell(abundance)), not is_absent(row.cell(mz))) for abundance, mz in peaks.items()]
+    if (True, False) in has and (False, True) in has:
+        raise InputError(
+            f"Row {row.number} gives abundances for other assays than it gives peaks for, so its values have slipped "
+            "between samples. Export the feature list as CSV instead."
+        )
 
 
 def _cells(header: Row, row: Row, headings: tuple[str, ...]) -> list[str]:
@@ -73,5 +102,15 @@ def _cells(header: Row, row: Row, headings: tuple[str, ...]) -> list[str]:
 
 
 def _assay_name(assay: str, metadata: dict[str, str]) -> str:
-    location = metadata.get(f"{metadata.get(f'{assay}-ms_run_ref')}-location", "")
+    location = unquote(metadata.get(f"{metadata.get(f'{assay}-ms_run_ref')}-location", ""))
     return next(name for name in (metadata.get(assay, ""), location, assay) if not is_absent(name))
+
+
+def _qcs_and_blanks(metadata: dict[str, str]) -> dict[str, str]:
+    """The assays of the study variables that are named as QCs or blanks, with that name."""
+    return {
+        assay: name
+        for variable, name in metadata.items()
+        if variable.startswith("study_variable") and type_suggested_by(name)
+        for assay in re.findall(r"assay\[\d+\]", metadata.get(f"{variable}-assay_refs", ""))
+    }

@@ -22,6 +22,8 @@ NOT_DETECTED = re.compile(
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,'\N{RIGHT SINGLE QUOTATION MARK}\s])\d{3}(\1\d{3})*(\.\d*)?")
 EITHER_WAY = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
+QUANTITY = re.compile(r"[>≥#]|-?[\d.,]+( |%|\*|[munµμ]M$|[munµμ]?(mol|g)/)|inf$")
+NO_RESULT = re.compile(r"sat(urated)?\.?$|high$|over|above|out of|[au]lo?q$|fail|error|invalid", re.IGNORECASE)
 MARK = re.compile(r"[.,]\d")
 SWAP_MARKS = str.maketrans(".,", ",.")
 JOINT = "\0"
@@ -218,8 +220,6 @@ class _Spellings(dict[str, float]):
 
 
 def is_text(cells: Iterable[str]) -> bool:
-    """Whether cells hold words and nothing that looks like a measurement, such as 12, >500 or 12 mM."""
+    """Whether cells hold words that describe. 12, >500, 12 mM and nothing but "saturated" or "failed" are results."""
     filled = [cell.strip() for cell in cells if not is_missing(cell)]
-    return bool(filled) and not any(
-        is_number(cell) or re.match(r"[>≥#]|-?[\d.,]+( |%|\*)|inf$", cell) for cell in filled
-    )
+    return not (any(is_number(cell) or QUANTITY.match(cell) for cell in filled) or all(map(NO_RESULT.match, filled)))

@@ -5,20 +5,25 @@ from collections.abc import Sequence, Set
 
 import numpy as np
 
+from outlierlab.app.reading.descriptions import field_columns
 from outlierlab.app.reading.grid import Header
+from outlierlab.app.reading.long_form import VAGUE, long_columns
 from outlierlab.app.reading.numbers import is_number, is_text, small_number
 from outlierlab.app.reading.options import Orientation, ReadOptions
 from outlierlab.app.reading.sheet import loose_name
-from outlierlab.app.reading.vocabulary import ANNOTATION_OF, ANNOTATIONS, FIELD_OF, SAMPLE_FIELDS, VALUES, key
+from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FIELD_OF, SAMPLE_FIELDS, key
 from outlierlab.models.errors import InputError
 
 CHEMICAL = re.compile(
-    r"[a-z]{3}(ine|ate|ose|ol|ide|one)\b|\bacid\b|\d:\d\b|^(hmdb\d|m[\d.]+t\d|ft\d+$)|^\d+\.\d+[@/_]+\d", re.IGNORECASE
+    r"[a-z]{3}(ine|ate|ose|ol|ide|one)\b|\bacid\b|\d:\d\b|^(hmdb\d|m[\d.]+t\d|ft\d+$)|^\d+\.\d+[@/_]+\d"
+    r"|^(ala|arg|asn|asp|cit|gln|glu|gly|his|ile|leu|lys|met|orn|phe|pro|ser|thr|trp|tyr|val|c0|c\d+-?(oh|dc))$",
+    re.IGNORECASE,
 )
 SAMPLE_LIKE = re.compile(
     r"^(s|sample|patient|pat|subject|control|ctrl|case|qc|blank|pool)[\W_]?\d|\.(mzx?ml|raw)$", re.I
 )
-VAGUE = ("name", "id")
+# MetaboAnalyst heads the first column so whichever way the table lies.
+EITHER_WAY = ("sample", "samples")
 
 
 def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], warnings: list[str]) -> Orientation:
@@ -28,11 +33,8 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
     fields = {FIELD_OF[name] for name in header.keys if name in FIELD_OF}
     corner = header.corner
     names_samples = options.sample_column is not None or bool(fields & {"sample_id", "file_name", "patient_id"})
-    feature = header.find(*ANNOTATIONS["name"], *ANNOTATIONS["id"][:4])
-    if names_samples and feature is not None and header.find(*VALUES) is not None:
-        repeats = len(set(header.peek(feature))) < len(header.below)
-        if header.keys[feature] not in VAGUE or repeats:
-            return "long"
+    if _is_long(header, options, names_samples):
+        return "long"
     if options.sample_column is not None:
         return "samples_in_rows"
 
@@ -41,18 +43,22 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
     id_is_corner = header.keys[corner] in SAMPLE_FIELDS["sample_id"]
     describes_samples = bool(fields - {"group"} - ({"sample_id"} if id_is_corner else set()))
     second = header.below[0].cells[corner + 1 : corner + 201]
+    either_way = header.keys[corner] in EITHER_WAY
+    fewest_chemicals = 3 if either_way else 5 if names_samples else 0
     evidence = (
         _lead(_in_sheet(down, sheet_names), _in_sheet(header.cells, sheet_names), 1),
         _lead(describes_samples and (names_samples or not annotated), annotated and not names_samples, 1),
         -(FIELD_OF.get(key(down[0]), "sample_id") != "sample_id" and any(second)),
         # A few ids such as Caroline and Simone must not turn a table on its side.
-        _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), max(0.25, 5 / len(down) if names_samples else 0)),
-        -(len(second) > 2 and is_text(second) and len(down) > 2 and not id_is_corner),
+        _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), max(0.25, fewest_chemicals / len(down))),
+        -(len(second) > 2 and is_text(second) and len(down) > 1 and (either_way or not id_is_corner)),
         _lead(_share(SAMPLE_LIKE, down), _share(SAMPLE_LIKE, across), 0.5) if header.keys[corner] != "sampleid" else 1,
-        names_samples or "group" in fields,
+        "group" in fields,
     )
     verdict = next(filter(None, evidence), 0)
-    if not verdict and (verdict := _by_magnitude(header, corner)):
+    if not verdict and names_samples:
+        verdict = not (either_way and _by_magnitude(header, corner) < 0)
+    elif not verdict and (verdict := _by_magnitude(header, corner)):
         warnings.append(
             f"No heading says which way the table lies. Going by its values, each {'row' if verdict > 0 else 'column'} "
             "was read as a sample. Set option orientation if that is wrong."
@@ -63,6 +69,22 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
             "ids sample_id or feature, or set option orientation to samples_in_rows or samples_in_columns."
         )
     return "samples_in_rows" if verdict > 0 else "samples_in_columns"
+
+
+def _is_long(header: Header, options: ReadOptions, names_samples: bool) -> bool:
+    """A wide table may have a patient's name and height too, but never two names for one sample."""
+    feature, values = long_columns(header)
+    if feature is None or not values:
+        return False
+    names = header.peek(feature)
+    repeats = len(set(names)) < len(names)
+    if header.keys[feature] not in (*VAGUE, "test") and (repeats or not any(map(is_number, names))):
+        return names_samples or (repeats and header.find(*VAGUE) is not None)
+    if not names_samples:
+        return False
+    samples = header.peek(field_columns(header, options)["sample_id"])
+    several = len(set(zip(samples, names, strict=True))) > len(set(samples))
+    return several or (repeats and header.row.extent - header.corner == 3)
 
 
 def _lead(for_rows: float, for_columns: float, margin: float) -> int:

@@ -8,21 +8,20 @@ from itertools import islice, takewhile
 from outlierlab.app.reading.descriptions import field_columns
 from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.limits import check_limit
-from outlierlab.app.reading.long_form import long_form
+from outlierlab.app.reading.long_form import read_long
 from outlierlab.app.reading.numbers import is_missing, is_number, is_text
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.orientation import CHEMICAL, orientation_of
 from outlierlab.app.reading.shapes import Draft, annotation_columns, samples_in_columns, samples_in_rows
+from outlierlab.app.reading.totals import samples_named_like_totals
 from outlierlab.app.reading.vocabulary import (
     ANNOTATION_OF,
-    ANNOTATIONS,
-    FEATURE_DETAIL,
     FIELD_OF,
     ID_HEADINGS,
     RAW_FILE_ENDING,
     SAMPLE_DETAIL,
     SAMPLE_FIELDS,
-    VALUES,
+    describes_feature,
     key,
 )
 from outlierlab.app.reading.wording import listed, quoted
@@ -36,7 +35,7 @@ def read_plain(header: Header, options: ReadOptions, sheet_names: Set[str]) -> t
     _refuse_values_as_header(header, options)
     warnings: list[str] = []
     orientation = options.orientation or orientation_of(header, options, sheet_names, warnings)
-    read = {"samples_in_rows": samples_by_row, "samples_in_columns": _in_columns, "long": _long}[orientation]
+    read = {"samples_in_rows": samples_by_row, "samples_in_columns": samples_by_column, "long": read_long}[orientation]
     draft = read(header, options, warnings)
     draft.warnings[:0] = warnings
     return orientation.replace("_", " ").replace("long", "long form"), draft
@@ -59,7 +58,7 @@ def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) ->
     others = [at for at, cell in enumerate(header.cells) if at not in used and cell.strip()]
     keys = header.keys
     measured = [at for at in others if keys[at] not in FIELD_OF and not SAMPLE_DETAIL.fullmatch(keys[at])]
-    measured = _without_text_at_the_edges(header, [at for at in measured if not _counts_rows(header, at)])
+    measured = _without_text_at_the_edges(header, [at for at in measured if at not in header.numbering])
     if measured and _labels_classes(
         header.cells[measured[0]], header.peek(measured[0]), map(header.peek, measured[1:6])
     ):
@@ -75,11 +74,6 @@ def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) ->
             "If it describes the samples, name it in option ignore."
         )
     return samples_in_rows(header, options, fields, measured)
-
-
-def _counts_rows(header: Header, column: int) -> bool:
-    """Further to the right, NO and NR are nitric oxide and nicotinamide riboside."""
-    return column == header.corner and header.keys[column] in ("", "n", "no", "nr", "x")
 
 
 def _are_codes(cells: list[str]) -> bool:
@@ -111,7 +105,7 @@ def _without_text_at_the_edges(header: Header, columns: list[int]) -> list[int]:
     return columns[start:end]
 
 
-def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
+def samples_by_column(header: Header, options: ReadOptions, warnings: list[str], *, untargeted: bool = False) -> Draft:
     annotations = annotation_columns(header)
     corner = header.corner
     if "name" not in annotations and corner not in annotations.values():
@@ -119,7 +113,7 @@ def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Dr
     label = annotations.get("name", corner)
     others = [at for at, cell in enumerate(header.cells) if cell.strip() and at not in annotations.values()]
     keys = header.keys
-    columns = [at for at in others if keys[at] not in ANNOTATION_OF and not FEATURE_DETAIL.fullmatch(keys[at])]
+    columns = [at for at in others if not describes_feature(keys[at]) and at not in header.numbering]
     files = [at for at in columns if RAW_FILE_ENDING.search(header.row.cell(at))]
     if len(files) > 1:
         columns = [at for at in columns if at >= files[0]]
@@ -139,6 +133,7 @@ def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Dr
     leading = list(takewhile(is_label, header.below))
     header.below = header.below[len(leading) :]
     columns = _without_text_at_the_edges(header, columns)
+    columns = sorted(columns + samples_named_like_totals(header, others, columns))
     first = [list(map(row.cell, columns)) for row in header.below[:6]]
     if first and _labels_classes(heading(header.below[0]), first[0], first[1:]):
         leading.append(header.below.pop(0))
@@ -160,22 +155,9 @@ def _in_columns(header: Header, options: ReadOptions, warnings: list[str]) -> Dr
             warnings.append(f"Rows that are not features were left out: {listed(unused)}.")
 
     names = {at: header.cells[at] for at in columns}
-    draft = samples_in_columns(header, options, names, describing, annotations=annotations, rows=feature_rows())
+    draft = samples_in_columns(
+        header, options, names, describing, annotations=annotations, rows=feature_rows(), untargeted=untargeted
+    )
     if all(feature.named and feature.name.isdecimal() for feature in islice(draft.features, 200)):
         warnings.append("The features have only numbers for names. They match a cohort only if those never change.")
     return draft
-
-
-def _long(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
-    fields = field_columns(header, options)
-    ignored = set(map(key, options.ignore))
-    name = header.find(*ANNOTATIONS["name"], *ANNOTATIONS["id"])
-    present = [at for word in VALUES if word not in ignored and (at := header.find(word)) is not None]
-    if name is None or not present:
-        raise InputError(f"Row {header.row.number} needs the columns sample_id, feature and value for the long form.")
-    if len(present) > 1:
-        warnings.append(
-            f"The values are those of column {quoted(header.cells[present[0]])}. To take them from "
-            f"{listed(header.cells[at] for at in present[1:])}, name it in option ignore."
-        )
-    return long_form(header, options, fields, [name], present[0], lambda row: row.cell(name))

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from outlierlab.app.reading.descriptions import Description
 from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.limits import MAX_FEATURES, check_limit
-from outlierlab.app.reading.vocabulary import SUMMARY_ROWS
 from outlierlab.app.reading.wording import listed
 from outlierlab.models.errors import InputError
 
@@ -58,8 +57,6 @@ def data_rows(header: Header, rows: Iterable[Row], names: int, last: int, warnin
                 f"Row {row.number} has {count} cells, but the header in row {header.row.number} has {width}. "
                 "The file may be cut short, or a cell may hold a separator without quotes."
             )
-        elif (name := cells[names].strip() or cells[0]).lower().rstrip(":") in SUMMARY_ROWS:
-            left_out.append(name)
         elif (
             not (cells[names].strip() or row.folded) and row.start + 1 == row.extent and NOTE.match(row.cell(row.start))
         ):
@@ -69,7 +66,7 @@ def data_rows(header: Header, rows: Iterable[Row], names: int, last: int, warnin
         if len(left_out) > MAX_FEATURES:
             check_limit(len(left_out), MAX_FEATURES, "rows of notes")
     if left_out:
-        warnings.append(f"Rows of notes or totals were left out: {listed(left_out)}.")
+        warnings.append(f"Rows of notes were left out: {listed(left_out)}.")
 
 
 def described_rows(header: Header, fields: Mapping[str, int], warnings: list[str]) -> dict[str, Description]:

@@ -11,8 +11,9 @@ from outlierlab.app.reading.limits import check_size
 from outlierlab.app.reading.numbers import Numbers
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.rows import NO_ROWS, Texts, data_rows
+from outlierlab.app.reading.totals import Totals
 from outlierlab.app.reading.vocabulary import ANNOTATIONS, key, without_file_ending
-from outlierlab.app.reading.wording import cell_place
+from outlierlab.app.reading.wording import cell_place, listed
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature, Floats
 
@@ -42,10 +43,15 @@ def samples_in_rows(
         raise InputError(NO_FEATURES)
     check_size(1, len(measured))
     warnings: list[str] = []
-    whole = data_rows(header, rows or header.rows(), fields["sample_id"], max(*measured, *fields.values()), warnings)
     texts = Texts(header, fields)
     values = _body(
-        header, options, whole, texts, measured, lambda count: check_size(count, len(measured), header.grid.max_samples)
+        header,
+        options,
+        rows,
+        texts,
+        measured,
+        lambda count: check_size(count, len(measured), header.grid.max_samples),
+        warnings,
     )
     features = [feature_named(header.cells[column]) for column in measured]
     return Draft(texts.descriptions(), features, values, warnings)
@@ -68,10 +74,8 @@ def samples_in_columns(
     check_size(len(columns), 1)
     annotations = annotations or annotation_columns(header, names)
     warnings: list[str] = []
-    last = max([*columns, *annotations.values()])
-    whole = data_rows(header, rows or header.rows(), annotations.get("name", 0), last, warnings)
     texts = Texts(header, annotations)
-    values = _body(header, options, whole, texts, columns, lambda count: check_size(len(columns), count))
+    values = _body(header, options, rows, texts, columns, lambda count: check_size(len(columns), count), warnings)
 
     def across(heading: str, row: Row) -> Description:
         return Description(
@@ -103,10 +107,11 @@ def annotation_columns(header: Header, samples: Iterable[int] = ()) -> dict[str,
 def _body(
     header: Header,
     options: ReadOptions,
-    rows: Iterable[Row],
+    rows: Iterable[Row] | None,
     texts: Texts,
     measured: Sequence[int],
     check_count: Callable[[int], None],
+    warnings: list[str],
 ) -> Floats:
     """The measured columns of each row as numbers. Its text goes to `texts`."""
     kept = texts.row_numbers
@@ -117,15 +122,26 @@ def _body(
         pick, header.grid.fold.columns = itemgetter(slice(first, last + 1)), range(first, last + 1)
     unnamed = [at for at in range(first, len(header.cells)) if not header.cells[at].strip()]
     unnamed = sorted(set(unnamed) - {*measured, *texts.columns.values()})
-    for row in rows:
-        check_count(texts.add(row))
-        for column in unnamed:
-            if row.cell(column):
-                raise InputError(f"{header.place(row.number, column)} holds a value, but its column has no heading.")
-        if row.folded is None:
-            numbers.add(pick(row.cells))
-        else:
-            numbers.add_uncut(row.folded)
+
+    def add(rows: Iterable[Row]) -> None:
+        for row in rows:
+            check_count(texts.add(row))
+            for column in unnamed:
+                if row.cell(column):
+                    place = header.place(row.number, column)
+                    raise InputError(f"{place} holds a value, but its column has no heading.")
+            if row.folded is None:
+                numbers.add(pick(row.cells))
+            else:
+                numbers.add_uncut(row.folded)
+
+    names = texts.columns.get("sample_id", texts.columns.get("name", 0))
+    totals = Totals(header, names)
+    add(totals.above(data_rows(header, rows or header.rows(), names, max([last, *texts.columns.values()]), warnings)))
+    if totals.rows and totals.sum_up(numbers.finish().reshape(len(kept), width), measured):
+        warnings.append(f"Rows of totals were left out: {listed(map(totals.name, totals.rows))}.")
+    else:
+        add(totals.rows)
     if not kept:
         raise InputError(NO_ROWS)
     return numbers.finish().reshape(len(kept), width)

@@ -36,7 +36,10 @@ def read_skyline(header: Header, options: ReadOptions) -> Draft:
 
 
 def read_pivoted_skyline(header: Header, options: ReadOptions) -> Draft:
-    names = header.decorated(r"(.+?)(?<!total)(?<!normalized)[ .]area", r"(.+)[ .]total[ .]area(?:[ .]ms1)?")
+    names = header.decorated(
+        r"(.+?)(?<!total)(?<!normalized)[ .]area",
+        *(rf"(.+)[ .]{area}" for area in ("total[ .]?area", "total[ .]?area[ .]?ms1", "normalized[ .]?area")),
+    )
     molecule = header.find(*MOLECULE) or 0
     rows = (
         row._replace(cells=[*row.cells[:molecule], _transition_name(header, row), *row.cells[molecule + 1 :]])
@@ -50,5 +53,6 @@ def _transition_name(header: Header, row: Row) -> str:
         return [row.cell(at) for name in names if (at := header.find(name)) is not None]
 
     molecule = next(filter(None, cells(*MOLECULE)), "")
+    molecule = " ".join([molecule, *(label for label in cells("isotopelabeltype") if label not in ("", "light"))])
     masses = filter(None, map(small_number, cells("precursormz", "productmz")))
     return f"{molecule} {'>'.join(f'{mz:g}' for mz in masses)}".strip()

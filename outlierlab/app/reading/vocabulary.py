@@ -20,9 +20,11 @@ SAMPLE_FIELDS = {
     "sample_id": words(
         "sampleid sampleidentification sampleidentifier samplename sample samples sampleids samplenames samplecode "
         "sampleno samplenr samplenumber specimenid specimen specimennumber labid labno labnumber replicatename "
-        "parentsamplename"
+        "parentsamplename samplemetadata analysisid"
     ),
-    "file_name": words("filename file datafile rawfile rawfilename injectionname injectionid"),
+    "file_name": words(
+        "filename file datafile datafilename rawfile rawfilename rawdatafilename injectionname injectionid"
+    ),
     "patient_id": words(
         "patientid patient patientno patientnr patientnumber patientidentifier patid mrn medicalrecordnumber "
         "subjectid subject participantid participant personid individualid"
@@ -55,7 +57,7 @@ SAMPLE_DETAIL = re.compile(
     r"|dilution(factor)?|osmolality|time(point)?|timestamp|day|week|month|year|date(time)?|dateof.+"
     r"|(birth|run|analysis|acquisition|injection|measurement|collection|received|report)(date|time|day)"
     r"|comments?|notes?|remarks?|description|operator|instrument|matrix|material|species|cohort|condition"
-    r"|treatment|status|outcome|outlier|factor\d?|category|fasting|smoker|smoking|attribute.+"
+    r"|treatment|status|outcome|outlier|factor[s\d]?|category|fasting|smoker|smoking|attribute.+"
     r"|diet|dose|genotype|strain|tissue|stage|grade"
 )
 
@@ -67,19 +69,21 @@ ANNOTATIONS = {
         "accepteddescription name compound compounds feature features variable variables lipid lipidname component "
         "componentname"
     ),
-    "id": words("featureid compoundid metaboliteid variableid rowid alignmentid peakid smlid id rownames datamatrix"),
+    "id": words(
+        "featureid compoundid compoundsid metaboliteid variableid rowid alignmentid peakid smlid id rownames datamatrix"
+    ),
     "mz": words("mz mzmed rowmz averagemz masstocharge quantmass calcmw molecularweight mass"),
     "retention_time": words(
         "rtmed rt retentiontime rowretentiontime averagertmin averagert retentiontimemin retentiontimeminutes "
-        "rtminutes rtmin rts rtsec rtseconds retentiontimes retentiontimesec retentiontimeinseconds rettime"
+        "rtminutes rtmin rtinmin rts rtsec rtseconds retentiontimes retentiontimesec retentiontimeinseconds rettime"
     ),
     "hmdb": words("hmdb hmdbid grouphmdb grouphmdbid"),
 }
 ANNOTATION_OF = {heading: kind for kind, headings in ANNOTATIONS.items() for heading in headings}
 
-SUMMARY = re.compile(r"mean|average|avg|median|total|sum|sd|stdev|stddev|cv|rsd|min|max|minimum|maximum|count")
-# A row is left out by its name alone only where that cannot be a person's name or initials.
-SUMMARY_ROWS = frozenset(words("mean average avg median total totals sum stdev stddev rsd minimum maximum"))
+SUMMARY = re.compile(
+    r"mean|average|avg|median|totals?|sum|sd|std|stdev|stddev|sem|cv|rsd|min|max|minimum|maximum|count"
+)
 UNIT = re.compile(
     r"|-|units?|[kmuµμnpf]?(mol|m|g|l)( ?/ ?[a-zµμ. ]+)?|%|ppm|counts?|cps|a\.?u\.?"
     r"|area|min|s|sec|y|yrs?|years|days|da|m/z",
@@ -94,16 +98,24 @@ FEATURE_DETAIL = re.compile(
     r"|(neutral|exact|monoisotopic)mass(da)?|mw|(molecular|chemical)?formula|smiles|inchi(key)?|score|l?lo[dq]|uloq"
     r"|(kegg|pubchem|chebi|cas|chemspider|comp|chem|chemical|lipidmaps)(c?id)?|(super|sub)?(pathway|class)"
     r"|maxfoldchange|(highest|lowest)mean|maximumabundance|minimumcv|anovap|identifications|chromatographicpeakwidthmin"
-    r"|(grouparea|groupcv|annot|deltamass|mzcloud|(adj)?pvalue|log2foldchange).+|areamax"
+    r"|(grouparea|groupcv|annot|deltamass|mzcloud|(adj)?pvalue|log2foldchange|gapstatus).+|areamax"
+    r"|isotopedistribution|type|plotname|libid|chrolibentryid|adduct(type|ionname)|fill|snaverage|ontology|totalscore"
     r"|pathwaysortorder|platform|annotation|identification|comments?|notes?|description|index|unnamed\d+|no|nr"
 )
 
 VALUES = words("value area peakarea concentration conc intensity abundance amount response result zscore height")
+# A row number as a person, pandas, R and readr head it.
+INDEX = re.compile(r"|#|n[or]?\.?|x(\.\d)?|\.\.\.\d|unnamed: \d+", re.IGNORECASE)
 ID_HEADINGS = frozenset((*SAMPLE_FIELDS["sample_id"], *SAMPLE_FIELDS["file_name"], *ANNOTATIONS["name"], "patientid"))
 
-QC_NAME = re.compile(r"(?<![a-z])(p?qc|pool(ed)?|qcpool|pool(ed)?qc)(?![a-z])", re.IGNORECASE)
+QC_NAME = re.compile(r"(?<![a-z])([bpt]?qc|pool(ed)?|qcpool|pool(ed)?qc)(?![a-z])", re.IGNORECASE)
 BLANK_NAME = re.compile(r"(?<![a-z])(blank|blk)(?![a-z])", re.IGNORECASE)
-RAW_FILE_ENDING = re.compile(r"(\.(mzml|mzxml|mzdata|cdf|raw|wiff2?|d|abf|lcd|ibf|gz))+$", re.IGNORECASE)
+RAW_FILE_ENDING = re.compile(r"(\.(mzml|mzxml|mzdata|cdf|raw|wiff2?|d|abf|lcd|ibf|chrom|gz))+$", re.IGNORECASE)
+
+
+def describes_feature(name: str) -> bool:
+    """Whether a column's key says that it is no sample."""
+    return name in ANNOTATION_OF or bool(FEATURE_DETAIL.fullmatch(name))
 
 
 def without_file_ending(name: str) -> str:

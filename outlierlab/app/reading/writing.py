@@ -10,8 +10,15 @@ from itertools import chain
 
 import numpy as np
 
+BEFORE_FORMULA = r"(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])"
 # Where the list separator is a semicolon, a spreadsheet also starts a cell after one inside our text.
-FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])")
+FORMULA_START = re.compile(rf"(^|[;\t\r\n]){BEFORE_FORMULA}|^(?=[\t\r\n])")
+GUARD = re.compile(rf"(^|[;\t\r\n])'{BEFORE_FORMULA}")
+
+
+def unguarded(text: str) -> str:
+    """Text without the apostrophe that write_csv puts before a formula, so that what we write reads back."""
+    return GUARD.sub(r"\1", text) if "'" in text else text
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

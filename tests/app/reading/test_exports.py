@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from outlierlab.app.reading import match_features
 from tests.app.reading.files import cells, read, refused, workbook
 
 REAL = Path(__file__).parents[4] / "shared/data/exports"
@@ -28,6 +29,53 @@ EXPORTS = {
         "a_mean,a_sd,S1,S2,peakgroup\n"
         "1,M100T2,1,0.1,UP,100.05,100,101,1.5,1,2,2,90,11.5,1,11,12,4\n"
         "2,M200T3,1,0.1,UP,200.1,200,201,2.5,2,3,2,90,21.5,1,21,22,5\n",
+        UNNAMED,
+    ),
+    "XCMS cut down": (
+        "name,mzmed,rtmed,npeaks,KO,WT,S1,S2\nM100T90,100.05,90,2,1,0,11,12\nM200T150,200.1,150,2,2,0,21,22\n",
+        UNNAMED,
+    ),
+    "XCMS with the samples first": (
+        "S1,S2,mzmed,mzmin,mzmax,rtmed,rtmax,npeaks,KO\n11,12,100.05,1,1,90,1,2,2\n21,22,200.1,1,1,150,1,2,2\n",
+        UNNAMED,
+    ),
+    "MZmine with renamed annotations": (
+        "m/z,RT,S1.mzML Peak area,S1.mzML Peak height,S2.mzML Peak area\n100.05,1.5,11,1,12\n200.1,2.5,21,1,22\n",
+        UNNAMED,
+    ),
+    "MS-DIAL cut down": (
+        "Average Rt(min),Average Mz,Adduct type,Fill %,S1,S2\n1.5,100.05,[M+H]+,1,11,12\n2.5,200.1,[M+H]+,1,21,22\n",
+        UNNAMED,
+    ),
+    "Compound Discoverer for a script": (
+        "Compounds ID,Calc MW,RT in min,Area Max,Area S1raw F1,Area S2raw F2,Gap Status S1raw F1\n"
+        "1,100.05,1.5,12,11,12,1\n2,200.1,2.5,22,21,22,1\n",
+        UNNAMED,
+    ),
+    "Compound Discoverer with names alone": (
+        "Name,Area: S1.raw (F1),Area: S2.raw (F2)\nalanine,11,12\nurea,21,22\n",
+        NAMED,
+    ),
+    "Biocrates without bar codes": (
+        "Sample Type,Sample Identification,Measurement Time,alanine,urea\n,,Class,amino acids,other\n"
+        "Sample,S1,2018.07.18,11,21\nSample,S2,2018.07.18,12,22\n",
+        NAMED,
+    ),
+    "Skyline pivoted, molecules alone": (
+        "Molecule,S1 TotalArea,S1 TotalAreaMS1,S1 RetentionTime,S2 TotalArea\nalanine,11,1,1,12\nurea,21,1,1,22\n",
+        NAMED,
+    ),
+    "Skyline with labelled standards": (
+        "Molecule,Isotope Label Type,Replicate,Area\nurea,heavy,S1,11\nurea,light,S1,21\nurea,light,S2,22\n"
+        "urea,heavy,S2,12\n",
+        ["urea heavy", "urea"],
+    ),
+    "mzTab-M of MS-DIAL, in minutes and with ions alone": (
+        "MTD\tmzTab-version\t2.0.0-M\nMTD\tsoftware[1]\t[MS, MS:1003082, MS-DIAL, 5.5]\nMTD\tassay[1]\tS1\n"
+        "MTD\tassay[2]-ms_run_ref\tms_run[1]\nMTD\tms_run[1]-location\tfile:///D:/S%32.mzML\n"
+        "MTD\tstudy_variable[1]\tQC\nMTD\tstudy_variable[1]-assay_refs\tassay[2]\nSMH\tSML_ID\n"
+        "SFH\tSMF_ID\texp_mass_to_charge\tretention_time_in_seconds\tabundance_assay[1]\tabundance_assay[2]\n"
+        "SMF\t5\t100.05\t1.5\t11\t12\nSMF\t4\t200.1\t2.5\t21\t22\n",
         UNNAMED,
     ),
     "MZmine 2": (
@@ -137,6 +185,38 @@ def test_an_export_carries_types_and_run_order_which_the_sheet_overrules():
     table = read(content, "sample_id,sample_type\nS1,control\n").table
     assert [(sample.sample_type, sample.run_order) for sample in table.samples] == [("control", 2), ("qc", 1)]
     assert [(feature.label, feature.named) for feature in table.features] == [(None, False), ("urea", False)]
+
+
+def test_mztab_study_variables_mark_qcs():
+    table = read(EXPORTS["mzTab-M of MS-DIAL, in minutes and with ions alone"][0]).table
+    assert [sample.sample_type for sample in table.samples] == ["patient", "qc"]
+
+
+def test_mztab_values_that_slipped_to_another_sample_are_refused():
+    top = "MTD\tmzTab-version\t2.0.0-M\nSMH\tSML_ID\tabundance_assay[1]\tabundance_assay[2]"
+    top += "\topt_assay[1]_feature_mz\topt_assay[2]_feature_mz\n"
+    assert cells(read(top + "SML\t1\t\t12\t\t100.05\n"))[2] == [[None], [12]]
+    assert "slipped" in refused(top + "SML\t1\t12\t\t\t100.05\n")
+
+
+def test_an_unknown_sample_type_spoils_no_other():
+    reading = read(EXPORTS["Biocrates MetIDQ"][0].replace("|Sample|S1", "|Spiked|S1"))
+    assert [sample.sample_type for sample in reading.table.samples] == ["patient", "blank"]
+    assert '"Spiked"' in reading.warnings[0]
+
+
+def test_an_injection_of_zeros_is_no_class_count():
+    content = EXPORTS["XCMS 3"][0].replace(",11,", ",0,").replace(",21,", ",0,")
+    assert cells(read(content)) == (["S1", "S2"], UNNAMED, [[0, 0], [12, 22]])
+
+
+def test_ungrouped_xcms_peaks_are_refused():
+    assert "Group them" in refused("mz,mzmin,mzmax,rt,rtmin,rtmax,into,maxo,sample\n100,99,101,9,8,10,500,50,1\n")
+
+
+def test_xcms_row_numbers_are_no_names():
+    table = read(",S1.CDF,S2.CDF\nFT001,11,12\nFT002,21,22\n").table
+    assert match_features(table, table.features).report.n_matched == 0
 
 
 def test_an_unreadable_mz_is_refused():

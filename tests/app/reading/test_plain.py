@@ -39,6 +39,17 @@ SAME = {
     "in columns, names last": "007,S2,metabolite\n1.5,,alanine\n2,4.25,glycine\n300,-6,urea\n",
     "in columns, labelled": "Sample,007,S2\nLabel,0,1\nalanine,1.5,\nglycine,2,4.25\nurea,300,-6\n",
     "in columns, summed up": "name,KEGG,007,S2,Mean,CV\nalanine,C41,1.5,,1,1\nglycine,,2,4.25,3,1\nurea,,300,-6,9,1\n",
+    "indexed twice by R": "X.1,X," + CLEAN.replace("\n0", "\n1,1,0").replace("\nS", "\n2,2,S"),
+    "indexed by readr": "...1," + CLEAN.replace("\n0", "\n1,0").replace("\nS", "\n2,S"),
+    "all in quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "name and height": CLEAN.replace("_id,", "_id,Name,Height,").replace("7,", "7,Jo,50,").replace("S2,", "S2,Jo,51,"),
+    "statistics below": CLEAN + "SD,#DIV/0!,1.6,216\nMean:,1.5,3.1,147\nCV%,,51%,147%\nMax,1.5,4.25,300\n",
+    "in columns, numbered": "#,metabolite,007,S2\n1,alanine,1.5,\n2,glycine,2,4.25\n3,urea,300,-6\n",
+    "in columns, indexed": ",Substance,007,S2\n0,alanine,1.5,\n1,glycine,2,4.25\n2,urea,300,-6\n",
+    "in columns, typed above": ",sample,sample\nmetabolite,007,S2\nalanine,1.5,\nglycine,2,4.25\nurea,300,-6\n",
+    "long, with units": "Specimen,Test,Result (µM)\n007,alanine,1.5\n007,glycine,2\n007,urea,300\nS2,urea,-6\n"
+    "S2,glycine,4.25\nTotal,,301.75\n",
+    "long, by id": "id,metabolite,value\n007,alanine,1.5\n007,glycine,2\nS2,glycine,4.25\n007,urea,300\nS2,urea,-6\n",
     "long": "sample,analyte,value\n007,alanine,1.5\n007,glycine,2\nS2, Glycine,4.25\n007,urea,300\nS2 ,urea,-6\n",
 }
 
@@ -76,6 +87,11 @@ def test_another_encoding_is_an_option():
         ("sample_id,a,b,c\nS1,1,haemolysed,3\n", 'column 3 ("b")'),
         ("sample_id,a,b\nS1,1,>500\n", "above the measuring range"),
         ("sample_id,a,b\nS1,1,12 mM\n", 'column 3 ("b")'),
+        ("sample_id,a,b\nS1,1,12uM\n", 'column 3 ("b")'),
+        ("sample_id,phenylalanine,b\nS1,HIGH,1\n", 'column 2 ("phenylalanine")'),
+        ("feature,S1,S2\nphenylalanine,saturated,n.d.\nb,1,2\n", 'holds "saturated"'),
+        ("feature,S1,S2\na,1,failed\nb,2,failed\n", 'column 3 ("S2")'),
+        ("sample,analyte,value,unit\nA,a,1,uM\nB,a,2,µM\nC,a,,\nD,a,2,mM\n", 'Row 5 gives "a" in "mM"'),
         (CLEAN.replace("300", "1e999"), "not a finite number"),
         (CLEAN.replace("S2", "007"), '"007" is repeated: see row 2, column 1 ("sample_id") and row 3'),
         (CLEAN.replace("S2", ""), "Row 3, column 1"),
@@ -152,3 +168,43 @@ def test_rows_about_samples_are_read_wherever_they_stand():
     text = "feature," + ",".join("abcdefghij") + "\nsex" + ",f" * 10 + f"\n{features}age" + ",7" * 10
     table = read(text).table
     assert (table.values.shape, table.samples[9].sex, table.samples[9].age) == ((10, 300), "female", 7)
+
+
+@pytest.mark.parametrize("name", ["Total", "Mean", "Max", "SD", "blank", "NA", "Sample"])
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_a_patient_may_have_any_name(name, position):
+    rows = ["S1,3,40", "S2,5,70"]
+    rows.insert(position, f"{name},4.6,9")
+    sample = read("\n".join(["sample_id,a,b", *rows])).table.samples[position]
+    assert (sample.sample_id, sample.sample_type) == (name, "patient")
+
+
+@pytest.mark.parametrize(("name", "first", "second"), [("Total", 8, 110), ("Mean", 4, 55), ("Max", 5, 70)])
+def test_only_its_values_make_a_column_a_total(name, first, second):
+    text = f"feature,S1,S2,{name}\na,3,5,{{}}\nb,40,70,{{}}\n"
+    assert cells(read(text.format(first, second)))[0] == ["S1", "S2"]
+    assert cells(read(text.format(4.6, 9)))[0] == ["S1", "S2", name]
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_an_empty_sample_or_feature_at_the_edge_is_kept(transposed):
+    table = pd.DataFrame(np.pad([[1.5]], 1, constant_values=np.nan), list("pqr"), list("abc"))
+    text = (table.T.rename_axis("feature") if transposed else table.rename_axis("sample_id")).to_csv()
+    assert cells(read(text)) == (list("pqr"), list("abc"), [[None] * 3, [None, 1.5, None], [None] * 3])
+
+
+@pytest.mark.parametrize("rows", ["Ala,1,2,3\nGly,4,5,6\nC0,7,8,9", "Feed,x,x,y\nm1,1,2,3\nm2,4,5,6"])
+def test_the_heading_sample_may_stand_before_a_row_of_samples(rows):
+    assert cells(read(f"Sample,A,B,C\n{rows}"))[0] == ["A", "B", "C"]
+
+
+def test_the_heading_sample_does_not_overrule_the_magnitudes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(rng.normal(9, 2, 30), 0.3, (20, 30))).add_prefix("u").add_prefix("w", axis=0)
+    assert read(table.rename_axis("Sample").to_csv()).table.values.shape == (20, 30)
+    assert "option orientation" in refused(table.T.rename_axis("Sample").to_csv())
+
+
+def test_the_type_sample_is_not_taken_for_a_sheets_header():
+    table = read(CLEAN, "Code,Type,Batch\n007,sample,a\nS2,pool,a\n").table
+    assert [sample.sample_type for sample in table.samples] == ["patient", "qc"]

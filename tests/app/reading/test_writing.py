@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from outlierlab.app.reading import write_csv, write_xlsx
+from tests.app.reading.files import cells, read
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@A1", " =1", "\t=1", "a;=1", "{=1}"]
 
@@ -27,3 +28,10 @@ def test_no_csv_cell_starts_a_formula(separator):
 def test_xlsx_text_is_stored_as_text():
     stored = openpyxl.load_workbook(io.BytesIO(write_xlsx(FORMULAS, []))).active[1]
     assert [(cell.value, cell.data_type) for cell in stored] == [(text, "s") for text in FORMULAS]
+
+
+def test_what_is_written_reads_back():
+    ids, names = ["-1", "@S", "'quoted'"], ["-OH", "+H", "5'-AMP", "a;=b"]
+    values = [[-1.5, None, 1.234, 1e-7]] * 3
+    text = write_csv(["sample_id", *names], ([name, *row] for name, row in zip(ids, values, strict=True)))
+    assert cells(read(text)) == (ids, names, values)
