@@ -139,7 +139,7 @@ class Service:
         return reply.json()
 
     def get(self, path, **params):
-        return self.http.get(path, params=params).raise_for_status().json()
+        return self.http.get(path, params=params or None).raise_for_status().json()
 
     def finished(self, batch_id):
         return eventually(lambda: (batch := self.get(f"/v1/batches/{batch_id}"))["finished_at"] and batch)

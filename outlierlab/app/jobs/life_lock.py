@@ -30,6 +30,10 @@ def _file_lock(worker: str) -> Iterator[bool]:
 
 @contextmanager
 def _advisory_lock(worker: str) -> Iterator[bool]:
-    with engine().connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.detach()  # Closing it then ends the PostgreSQL session, and with it the lock.
+    connection = engine().connect().execution_options(isolation_level="AUTOCOMMIT")
+    try:
         yield bool(connection.scalar(select(func.pg_try_advisory_lock(func.hashtextextended(worker, 0)))))
+    finally:
+        # This ends the PostgreSQL session, and with it the lock, even if the server has gone away meanwhile.
+        connection.invalidate()
+        connection.close()

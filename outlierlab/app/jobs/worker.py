@@ -58,11 +58,9 @@ def working() -> Iterator[None]:
 def _adopt_orphans(me: str, life: ExitStack, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            with life_lock(me) as was_lost:  # A restart of PostgreSQL drops every lock.
-                pass
-            if was_lost:
-                life.close()
-                life.enter_context(life_lock(me))
+            with ExitStack() as again:  # A restart of PostgreSQL drops every lock.
+                if again.enter_context(life_lock(me)):
+                    life.push(again.pop_all())
             running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
             for other in {job.executor_id for job in running if job.executor_id} - {me}:
                 with life_lock(other) as is_dead:
@@ -70,4 +68,6 @@ def _adopt_orphans(me: str, life: ExitStack, stop: threading.Event) -> None:
                         DBOS.recover_workflows([other])
         except OperationalError:
             log.warning("The database is not available")
+        except Exception:
+            log.exception("Looking for dead workers failed")
         stop.wait(ADOPT_SECONDS)
