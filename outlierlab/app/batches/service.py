@@ -13,6 +13,7 @@ from outlierlab.app.batches.tables import Batch, BatchState
 from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.cohorts.tables import CohortVersion
 from outlierlab.app.database import actor, take_write_turn
+from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import Page, Paging, newest_first
 from outlierlab.app.results.service import batch_results
 from outlierlab.app.results.tables import Change, Result
@@ -43,13 +44,16 @@ def submit_batch(
 
 def rescore_batch(session: Session, earlier: Batch, asked: RescoreRequest, *, idempotency_key: str | None) -> Batch:
     """Score a batch's upload again, as a new batch."""
+    request = _sha256([earlier.id, asked.model_dump()])
+    if answered := _answered_before(session, idempotency_key, request):
+        return answered
     released = select(Change).filter_by(published=True).join(Result).join(Batch)
     if not asked.reason and session.scalar(released.where(Batch.upload_number == earlier.upload_number).limit(1)):
         raise InputError("reason: results of this upload have been released, so say why they are to be corrected.")
     version = find_version(session, earlier.cohort, asked.cohort_version)
     draft = _draft(version, earlier.upload, load_batch_table(session, earlier)[1], asked.settings)
     draft.rescored_from, draft.rescore_reason = earlier.id, asked.reason
-    return _enqueue(session, draft, idempotency_key, _sha256([earlier.id, asked.model_dump()]))
+    return _enqueue(session, draft, idempotency_key, request)
 
 
 def _draft(version: CohortVersion, upload: Upload, table: Table, changes: SettingChanges) -> Batch:
@@ -73,6 +77,10 @@ def _enqueue(session: Session, draft: Batch, idempotency_key: str | None, reques
     take_write_turn(session)
     if earlier := _answered_before(session, idempotency_key, request):
         return earlier
+    # Two scorings of one upload could end in either order, and the older would then replace the newer.
+    unfinished = select(Batch.id).filter_by(upload_number=draft.upload.number, finished_at=None)
+    if draft.rescored_from and (busy := session.scalar(unfinished)):
+        raise ConflictError(f'This upload is being scored, as batch "{busy}". Wait until that has ended.')
     draft.idempotency_sha256 = _sha256(idempotency_key) if idempotency_key else None
     draft.request_sha256, draft.created_by = request, actor(session)
     session.add(draft)

@@ -216,3 +216,13 @@ def test_a_normal_outcome_is_not_enough_to_join_the_cohort(service):
 
     record(results[4], kind="confirmed", diagnosis="MCAD deficiency")
     assert table.index[4] in service.get(f"/v1/cohorts/{name}")["warnings"][0]
+
+
+def test_an_upload_is_scored_once_at_a_time_and_a_retry_gets_the_first_answer(service, batch):
+    path, headers = f"/v1/batches/{batch['id']}/rescore", {"Idempotency-Key": unique("key")}
+    again = service.http.post(path, headers=headers).json()
+    release(service, again)
+    assert service.http.post(path, headers=headers).json()["id"] == again["id"]
+    service.sql(f"UPDATE batches SET finished_at = NULL WHERE id = '{again['id']}'")
+    assert again["id"] in refusal(service.http.post(path, json={"reason": "Too soon."}), 409)
+    service.sql(f"UPDATE batches SET finished_at = created_at WHERE id = '{again['id']}'")

@@ -171,3 +171,20 @@ def test_after_scoring_again_only_plain_results_are_offered_together(service, co
     offered = json.loads(html.unescape(re.search(r'name="results" value="([^"]+)"', text)[1]))
     assert offered == [result["id"] for result in again["results"][3:]]
     assert "All 4 that are waiting" in text
+
+
+def test_a_failed_batch_stays_on_the_worklist_until_its_samples_are_judged(service, cohort):
+    table = batch_with_a_patient(2)
+    id, long_ago = service.batch(cohort, table)["id"], "'2020-01-01 00:00:00.000000'"
+    service.sql(f"DELETE FROM results WHERE batch_number IN (SELECT number FROM batches WHERE id = '{id}')")
+    failure = f"state = 'failed', error = 'No memory.', n_waiting = NULL, finished_at = {long_ago}"
+    service.sql(f"UPDATE batches SET {failure} WHERE id = '{id}'")
+
+    def is_listed():
+        pages = (page(service, "/", batch_page=number) for number in range(1, 4))
+        return any(f'href="/batches/{id}"' in text for text in pages)
+
+    for row in range(2):
+        assert is_listed()
+        service.batch(cohort, table[row : row + 1])
+    assert not is_listed()

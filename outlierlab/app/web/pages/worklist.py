@@ -1,14 +1,11 @@
 """What waits for a person, and the search for a patient or a sample."""
 
-from datetime import timedelta
-
 from fastapi import Request, Response
 from sqlalchemy import func, or_, select
 
 from outlierlab.app.audit.service import record
 from outlierlab.app.batches.tables import Batch
 from outlierlab.app.cohorts.service import list_cohorts
-from outlierlab.app.columns import now
 from outlierlab.app.deliveries.service import FAILING
 from outlierlab.app.deliveries.tables import Delivery, Destination
 from outlierlab.app.keys.access import Viewer
@@ -16,6 +13,7 @@ from outlierlab.app.lookup import Paging, newest_first
 from outlierlab.app.requests import Database
 from outlierlab.app.results.service import show_result
 from outlierlab.app.results.tables import WAITING, Result
+from outlierlab.app.uploads.tables import Measurement
 from outlierlab.app.web.batch_names import name_batches
 from outlierlab.app.web.paging import Leaf, PageNumber, Screenful
 from outlierlab.app.web.ranking import URGENCY
@@ -23,7 +21,18 @@ from outlierlab.app.web.rendering import page_router, render
 
 router = page_router()
 
-FAILURES_SHOWN_FOR = timedelta(days=7)
+_scored_since = select(Result.number).where(
+    Result.sample_id == Measurement.sample_id, Result.created_at > Batch.created_at
+)
+LEFT_UNJUDGED = (
+    select(Measurement.number)
+    .where(
+        Measurement.upload_number == Batch.upload_number,
+        Measurement.sample_type == "patient",
+        ~_scored_since.correlate_except(Result).exists(),
+    )
+    .exists()
+)
 
 
 @router.get("/")
@@ -34,7 +43,7 @@ def worklist(
         or_(
             Batch.n_waiting > 0,
             Batch.state.in_(("queued", "running")),
-            (Batch.state == "failed") & (Batch.finished_at > now() - FAILURES_SHOWN_FOR),
+            (Batch.state == "failed") & LEFT_UNJUDGED,
         )
     )
     batches = list(session.scalars(open_query.order_by(Batch.number)))
