@@ -8,19 +8,29 @@ import numpy as np
 from outlierlab.models.table import Indices, Sample
 
 MIN_TRAINING_SHARE = 0.25
+MIN_TRAINING_GROUP = 8  # Smaller runs are corrected too roughly to train a model alone.
 
 
 def group_samples(samples: Sequence[Sample]) -> tuple[Indices, list[str]]:
     """Number the groups that must stay together, as a new batch is new as a whole, and say if batches can't."""
-    batches = [sample.batch or "" for sample in samples]
-    patients = [sample.patient_id or sample.sample_id for sample in samples]
-    for labels in (batches, patients):
-        if max(Counter(labels).values()) <= (1 - MIN_TRAINING_SHARE) * len(samples):
-            break
-    else:
-        labels = [str(row) for row in range(len(samples))]
-    warning = "Most of the reference is from one batch, so calibration cannot allow for differences between batches."
-    return np.unique(labels, return_inverse=True)[1], [warning] if any(batches) and labels is not batches else []
+    labels, warnings = [f"batch {sample.batch or ''}" for sample in samples], []
+    if (batch := _indispensable(labels)) is not None:
+        patients = [f"patient {sample.patient_id or sample.sample_id}" for sample in samples]
+        labels = [patient if label == batch else label for label, patient in zip(labels, patients, strict=True)]
+        if any(sample.batch for sample in samples):
+            warnings.append(
+                "Most of the reference is from one batch, so calibration cannot allow for differences between batches."
+            )
+    if (patient := _indispensable(labels)) is not None:
+        labels = [f"row {row}" if label == patient else label for row, label in enumerate(labels)]
+    return np.unique(labels, return_inverse=True)[1], warnings
+
+
+def _indispensable(labels: list[str]) -> str | None:
+    """The group that holds most of the samples, if too little would be left to train on without it."""
+    (largest, size), *others = Counter(labels).most_common()
+    left = sum(count for _, count in others if count >= MIN_TRAINING_GROUP)
+    return largest if size > len(labels) / 2 and left < MIN_TRAINING_SHARE * len(labels) else None
 
 
 def split(groups: Indices, most: int) -> list[Indices]:
