@@ -7,7 +7,7 @@ import numpy as np
 
 from outlierlab.models.calibration import standardise
 from outlierlab.models.detectors.screen import Screen
-from outlierlab.models.screening.focal import Evidence
+from outlierlab.models.screening.focal import Evidence, Focal
 from outlierlab.models.screening.model import TOP, Screening, Summary
 from outlierlab.models.table import Floats, Indices, Singles
 
@@ -36,7 +36,7 @@ def review_reference(values: Singles, screening: Screening) -> Review:
     plain = np.sort(np.fmax(np.abs(scaling.z(values)), 0) * scaling.rate**2, axis=1)[:, -TOP:].sum(axis=1)
     count = math.ceil(REVIEWED_SHARE * len(values))
     rows = np.union1d(_highest(held_out, max(count // 2, 1)), _highest(plain, count))
-    focal = screening.fit_focal(np.delete(values, rows, axis=0))
+    focal = Focal.fit(np.delete(values, rows, axis=0))
     evidence = focal.examine(values[rows])
     unmasked = standardise(Summary.of(evidence.surprise, values[rows], focal).focal, screening.held_out.focal)
     scores = np.maximum(standardise(held_out[rows], held_out), unmasked)

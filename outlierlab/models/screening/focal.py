@@ -36,12 +36,12 @@ class Focal:
     absence: Singles  # The surprise of not detecting each feature.
 
     @classmethod
-    def fit(cls, values: Singles, penalty: float = PENALTY, fit_scaling: FitScaling = Scaling.fit) -> Self:
+    def fit(cls, values: Singles, fit_scaling: FitScaling = Scaling.fit) -> Self:
         scaling = fit_scaling(values)
         z = scaling.z(values)
         weights = _weights(scaling)
         predictors = _predictors(z, weights)
-        ridge, residuals = Ridge.fit(predictors, penalty * float(weights @ weights) + 10)
+        ridge, residuals = Ridge.fit(predictors, PENALTY * float(weights @ weights) + 10)
         residuals = _departures(residuals, predictors, z, weights)
         absent, count = column_counts(values == -np.inf), column_counts(~np.isnan(values))
         skew = np.einsum("ij,ij,ij->j", predictors, predictors, predictors) / weights**3 / (count + SKEW_PRIOR)

@@ -1,8 +1,6 @@
 """The two views, fitted on the reference and on each of its folds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,7 +10,7 @@ from outlierlab.models.calibration import standardise
 from outlierlab.models.folds import split
 from outlierlab.models.pca import BatchPca, Projection
 from outlierlab.models.scaling import FitScaling, Scaling, truncate
-from outlierlab.models.screening.focal import CLIP, PENALTY, Evidence, Focal
+from outlierlab.models.screening.focal import CLIP, Evidence, Focal
 from outlierlab.models.screening.overall import distances
 from outlierlab.models.table import Floats, Indices, Singles
 
@@ -20,12 +18,9 @@ from outlierlab.models.table import Floats, Indices, Singles
 MAX_FOLD_ROWS = 5000
 MAX_FOLD_CELLS = 24_000_000
 MIN_FOLDS = 5
-FEW_BATCHES_PENALTY = 0.5  # Relations learned from one or two runs hold less well in the next.
 TOP = 3
 MILD_SURPRISE = 3
 GLOBAL_WEIGHT = 0.3
-
-FitFocal = Callable[[Singles], Focal]
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,6 @@ class Summary:
 class Screening:
     """All of the screen that depends on the reference alone."""
 
-    fit_focal: FitFocal
     focal: Focal
     folds: list[Indices]
     fold_models: list[Focal]  # Kept where there are few folds.
@@ -70,20 +64,18 @@ class Screening:
     @classmethod
     def fit(cls, values: Singles, groups: Indices, fit_scaling: FitScaling = Scaling.fit) -> Self:
         folds = split(groups, max(MIN_FOLDS, min(MAX_FOLD_ROWS // len(values), MAX_FOLD_CELLS // values.size)))
-        penalty = FEW_BATCHES_PENALTY if len(folds) < MIN_FOLDS else PENALTY
-        fit_focal = partial(Focal.fit, penalty=penalty, fit_scaling=fit_scaling)
-        focal = fit_focal(values)
+        focal = Focal.fit(values, fit_scaling)
         rows, surprise = np.empty_like(values), np.empty_like(values)
-        kept = _few_fold_models(values, folds, fit_focal)
+        kept = _few_fold_models(values, folds, fit_scaling)
         for number, fold in enumerate(folds):
-            model = kept[number] if kept else fit_focal(np.delete(values, fold, axis=0))
+            model = kept[number] if kept else Focal.fit(np.delete(values, fold, axis=0), fit_scaling)
             surprise[fold] = model.examine(values[fold]).surprise
             # The global view takes each fold's mean itself. A centre per fold would make the folds clusters.
             z = replace(model.scaling, centre=focal.scaling.centre).z(values[fold])
             rows[fold] = _global_rows(z, _global_weights(model))
             del model  # Frees its memory for the next fit.
         held_out = Summary.of(surprise, values, focal)
-        return cls(fit_focal, focal, folds, kept, surprise, held_out, _global_weights(focal), BatchPca.prepare(rows))
+        return cls(focal, folds, kept, surprise, held_out, _global_weights(focal), BatchPca.prepare(rows))
 
     def narrow(self, values: Singles, columns: NDArray[np.bool_]) -> Self:
         """The screen for some of the features, whose values these are.
@@ -91,11 +83,11 @@ class Screening:
         The regressions are fitted again, as they have lost predictors. Held-out surprises are kept: each is
         already relative to the errors of the regression that it came from.
         """
-        focal, surprise = self.fit_focal(values), self.held_surprise.compress(columns, axis=1)
+        focal, surprise = Focal.fit(values), self.held_surprise.compress(columns, axis=1)
         pca = BatchPca.prepare(self.pca.centred.compress(columns, axis=1) + self.pca.mean[columns])
-        kept = _few_fold_models(values, self.folds, self.fit_focal)
+        kept = _few_fold_models(values, self.folds, Scaling.fit)
         held_out, weights = Summary.of(surprise, values, focal), self.global_weights[columns]
-        return type(self)(self.fit_focal, focal, self.folds, kept, surprise, held_out, weights, pca)
+        return type(self)(focal, self.folds, kept, surprise, held_out, weights, pca)
 
     def score(self, values: Singles, components: int | None) -> Screened:
         """Without components, the global view is the mean surprise, and PCA only places samples on a plot."""
@@ -116,12 +108,12 @@ class Screening:
         return Screened(combine(held.focal, held_global), scores, evidence, projection)
 
 
-def _few_fold_models(values: Singles, folds: list[Indices], fit_focal: FitFocal) -> list[Focal]:
+def _few_fold_models(values: Singles, folds: list[Indices], fit_scaling: FitScaling) -> list[Focal]:
     """With only a few batches to leave out, a fold's model errs much more than the whole reference's.
 
     A batch is then scored by the folds' models too, or the threshold would be too high for it.
     """
-    return [fit_focal(np.delete(values, fold, axis=0)) for fold in folds] if len(folds) < MIN_FOLDS else []
+    return [Focal.fit(np.delete(values, fold, axis=0), fit_scaling) for fold in folds] if len(folds) < MIN_FOLDS else []
 
 
 def _soft_maximum(focal: Floats, overall: Floats) -> Floats:
