@@ -27,6 +27,7 @@ class Case(NamedTuple):
     separator: str = ","
     decimal: str = "."
     missing: float = 0
+    quote: str = ""
 
 
 CASES = (
@@ -36,20 +37,22 @@ CASES = (
     Case("samples in columns, tall", 200, "feature"),
     Case("samples in rows, 20% empty", 2_000, missing=0.2),
     Case("samples in rows, decimal commas", 2_000, separator=";", decimal=","),
+    Case("samples in rows, all in quotes", 2_000, quote='"'),
 )
 
 
 def write(case: Case, path: Path, megabytes: float) -> int:
     """Write synthetic intensities, and return their size in memory."""
     rng = np.random.default_rng(0)
-    rows = int(megabytes * 1e6 / BYTES_PER_VALUE / case.columns / (1 - case.missing * 0.9))
+    rows = int(megabytes * 1e6 / (BYTES_PER_VALUE + 2 * len(case.quote)) / case.columns / (1 - case.missing * 0.9))
     with path.open("w", encoding="utf-8") as file:
         print(case.corner, *(f"c{column}" for column in range(case.columns)), sep=case.separator, file=file)
         for row in range(rows):
             values = rng.lognormal(9, 2, case.columns)
             values[rng.random(case.columns) < case.missing] = np.nan
             cells = (f"{case.separator}%.7g" * case.columns % tuple(values.tolist())).replace("nan", "")
-            print(f"r{row}{cells.replace('.', case.decimal)}", file=file)
+            cells = cells.replace(".", case.decimal).replace(case.separator, case.separator.join([case.quote] * 2))
+            print(f"{case.quote}r{row}{cells}{case.quote}", file=file)
     return rows * case.columns * 8
 
 

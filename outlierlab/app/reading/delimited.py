@@ -96,11 +96,15 @@ def _rows(lines: Iterator[str], separator: str, fold: Fold) -> Iterator[Row]:
             line = line.replace('"', "")
         elif '"' in line:
             try:
-                cut = line.find(separator, line.rfind('"'))
-                if cut < 0 or line.count('"', 0, cut) % 2:
-                    yield Row(number, _quoted_cells(_continued(line, lines), separator))
+                if line.count('"') % 2:
+                    yield Row(number, _quoted_cells(_continued(line, lines), separator, strict=True))
                     continue
-                cells, line = _quoted_cells(iter([line[:cut]]), separator), line[cut + 1 :]
+                cut = line.find(separator, line.rfind('"'))
+                cells = _quoted_cells(iter([line if cut < 0 else line[:cut]]), separator, strict=False)
+                if cut < 0:
+                    yield Row(number, cells)
+                    continue
+                line = line[cut + 1 :]
             except csv.Error:
                 raise InputError(f"Row {number} has a quotation mark that is not closed at a cell's end.") from None
         columns = fold.columns
@@ -122,8 +126,9 @@ def _is_quoted_needlessly(line: str, separator: str) -> bool:
     return line.count(separator) == joints and line.count('"') == 2 * joints + 2
 
 
-def _quoted_cells(lines: Iterator[str], separator: str) -> list[str]:
-    return next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+def _quoted_cells(lines: Iterator[str], separator: str, *, strict: bool) -> list[str]:
+    """Tools leave quotes in names unescaped, which is harmless unless one stays open."""
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict))
 
 
 def _continued(line: str, lines: Iterator[str]) -> Iterator[str]:

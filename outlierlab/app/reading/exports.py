@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 from outlierlab.app.reading import skyline
 from outlierlab.app.reading.biocrates import read_biocrates
 from outlierlab.app.reading.grid import Grid, Header, Row
-from outlierlab.app.reading.metabolon import read_client_table, read_metabolon
+from outlierlab.app.reading.metabolon import SAMPLE_IDS, read_client_table, read_metabolon
 from outlierlab.app.reading.mztab import read_mztab
 from outlierlab.app.reading.numbers import is_absent, is_text, small_number
 from outlierlab.app.reading.options import ReadOptions
@@ -152,6 +152,7 @@ LAYOUTS = (
     ),
     Layout("Compound Discoverer", (r"(norm)?area.+rawf\d+",), _compound_discoverer),
     Layout("Metabolon", ("biochemical(name)?", "compid|superpathway|pathwaysortorder"), read_metabolon),
+    Layout("Metabolon", ("compid", "superpathway|platform"), read_metabolon, above="|".join(SAMPLE_IDS)),
     Layout("Metabolon client data table", ("parentsamplename",), read_client_table),
     Layout(
         "Biocrates", ("(plate|sample)barcode", "sampletype", "sampleidentification|measurementtime"), read_biocrates

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outlierlab.app.reading.descriptions import field_columns, renamed
-from outlierlab.app.reading.features import feature_named, loose_feature_name
+from outlierlab.app.reading.features import annotated_features, feature_named, loose_feature_name
 from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.limits import MAX_LONG_ROWS, check_limit, check_size
 from outlierlab.app.reading.numbers import Numbers
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.rows import NO_ROWS, Texts, data_rows
-from outlierlab.app.reading.shapes import Draft
+from outlierlab.app.reading.shapes import Draft, annotation_columns
 from outlierlab.app.reading.vocabulary import ANNOTATIONS, SUMMARY, VALUES, key, without_file_ending
 from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.models.errors import InputError
@@ -53,7 +53,18 @@ def read_long(header: Header, options: ReadOptions, warnings: list[str]) -> Draf
             f"The values are those of column {quoted(header.cells[values[0]])}. To take them from "
             f"{listed(header.cells[at] for at in values[1:])}, name it in option ignore."
         )
-    return long_form(header, options, fields, [name], values[0], lambda row: row.cell(name))
+    columns = annotation_columns(header, (*fields.values(), *values))
+    annotations = Texts(header, columns | {"name": name})
+
+    def name_of(row: Row) -> str:
+        annotations.add(row)
+        return row.cell(name)
+
+    draft = long_form(header, options, fields, [name], values[0], name_of)
+    if "mz" in columns:
+        texts = annotations.descriptions()
+        draft.features = annotated_features(texts, len(annotations), texts["name"].place, options, untargeted=False)
+    return draft
 
 
 def long_form(

@@ -10,8 +10,9 @@ from outlierlab.app.reading.grid import Header
 from outlierlab.app.reading.long_form import VAGUE, long_columns
 from outlierlab.app.reading.numbers import is_number, is_text, small_number
 from outlierlab.app.reading.options import Orientation, ReadOptions
-from outlierlab.app.reading.sheet import loose_name
-from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FIELD_OF, SAMPLE_FIELDS, key
+from outlierlab.app.reading.rows import NO_ROWS
+from outlierlab.app.reading.sheet import name_after_r
+from outlierlab.app.reading.vocabulary import ANNOTATION_OF, FIELD_OF, ID_HEADINGS, SAMPLE_DETAIL, SAMPLE_FIELDS, key
 from outlierlab.models.errors import InputError
 
 CHEMICAL = re.compile(
@@ -29,7 +30,7 @@ EITHER_WAY = ("sample", "samples")
 def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], warnings: list[str]) -> Orientation:
     """The orientation that the table's words, the sample sheet or at last the values show."""
     if not header.below:
-        return "samples_in_rows"
+        raise InputError(NO_ROWS)
     fields = {FIELD_OF[name] for name in header.keys if name in FIELD_OF}
     corner = header.corner
     names_samples = options.sample_column is not None or bool(fields & {"sample_id", "file_name", "patient_id"})
@@ -44,6 +45,7 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
     describes_samples = bool(fields - {"group"} - ({"sample_id"} if id_is_corner else set()))
     second = header.below[0].cells[corner + 1 : corner + 201]
     either_way = header.keys[corner] in EITHER_WAY
+    label_follows = either_way and key(down[0]) not in ID_HEADINGS
     fewest_chemicals = 3 if either_way else 5 if names_samples else 0
     evidence = (
         _lead(_in_sheet(down, sheet_names), _in_sheet(header.cells, sheet_names), 1),
@@ -51,7 +53,7 @@ def orientation_of(header: Header, options: ReadOptions, sheet_names: Set[str], 
         -(FIELD_OF.get(key(down[0]), "sample_id") != "sample_id" and any(second)),
         # A few ids such as Caroline and Simone must not turn a table on its side.
         _lead(_share(CHEMICAL, across), _share(CHEMICAL, down), max(0.25, fewest_chemicals / len(down))),
-        -(len(second) > 2 and is_text(second) and len(down) > 1 and (either_way or not id_is_corner)),
+        -(len(second) > 2 and is_text(second) and len(down) > 1 and (label_follows or not id_is_corner)),
         _lead(_share(SAMPLE_LIKE, down), _share(SAMPLE_LIKE, across), 0.5) if header.keys[corner] != "sampleid" else 1,
         "group" in fields,
     )
@@ -76,15 +78,16 @@ def _is_long(header: Header, options: ReadOptions, names_samples: bool) -> bool:
     feature, values = long_columns(header)
     if feature is None or not values:
         return False
-    names = header.peek(feature)
-    repeats = len(set(names)) < len(names)
-    if header.keys[feature] not in (*VAGUE, "test") and (repeats or not any(map(is_number, names))):
-        return names_samples or (repeats and header.find(*VAGUE) is not None)
-    if not names_samples:
+    sample = field_columns(header, options)["sample_id"] if names_samples else header.find(*VAGUE)
+    if sample is None or sample == feature:
         return False
-    samples = header.peek(field_columns(header, options)["sample_id"])
-    several = len(set(zip(samples, names, strict=True))) > len(set(samples))
-    return several or (repeats and header.row.extent - header.corner == 3)
+    samples, names = header.peek(sample), header.peek(feature)
+    if len(set(zip(samples, names, strict=True))) > len(set(samples)):
+        return True
+    # The rows at hand may all be of the first feature.
+    value = header.keys[values[0]]
+    is_plain = header.keys[feature] not in (*VAGUE, "test") and is_text(names) and not SAMPLE_DETAIL.fullmatch(value)
+    return names_samples and (is_plain or value == "value")
 
 
 def _lead(for_rows: float, for_columns: float, margin: float) -> int:
@@ -95,7 +98,7 @@ def _lead(for_rows: float, for_columns: float, margin: float) -> int:
 
 
 def _in_sheet(names: Sequence[str], sheet_names: Set[str]) -> int:
-    return len(sheet_names & set(map(loose_name, names))) if sheet_names else 0
+    return len(sheet_names & set(map(name_after_r, names))) if sheet_names else 0
 
 
 def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:

@@ -17,7 +17,7 @@ from outlierlab.app.reading.metabolon import add_client_table_sheets
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.plain import read_plain
 from outlierlab.app.reading.samples import samples_of
-from outlierlab.app.reading.sheet import apply_sheet, loose_name, read_sheet
+from outlierlab.app.reading.sheet import apply_sheet, name_after_r, read_sheet
 from outlierlab.app.reading.workbook import Workbook
 from outlierlab.app.reading.worksheets import measurements_worksheet, samples_worksheet
 from outlierlab.models.errors import InputError
@@ -49,7 +49,7 @@ def read_table(
     """Read a seekable file and its sample sheet. Raises InputError, which names the place and the cause."""
     warnings: list[str] = []
     entries = _sheet_entries(sheet, options, warnings) if sheet else []
-    names = {loose_name(entry.fields.get(field, "")) for entry in entries for field in ("sample_id", "file_name")}
+    names = {name_after_r(entry.fields.get(field, "")) for entry in entries for field in ("sample_id", "file_name")}
 
     with _opened(file, options, lambda book: measurements_worksheet(book, options, warnings)) as (grid, book):
         grid.max_samples = max_samples

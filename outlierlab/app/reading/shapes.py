@@ -38,7 +38,7 @@ def samples_in_rows(
     rows: Iterable[Row] | None = None,
 ) -> Draft:
     """A row per sample, described in the columns `fields`, and a feature in each column of `measured`."""
-    measured = _not_ignored(header, options, measured)
+    measured = _not_ignored({at: header.cells[at] for at in measured}, options)
     if not measured:
         raise InputError(NO_FEATURES)
     check_size(1, len(measured))
@@ -68,7 +68,7 @@ def samples_in_columns(
     untargeted: bool = False,
 ) -> Draft:
     """A row per feature, and a sample in each column of `names`. `describing` has rows about them, by heading."""
-    columns = _not_ignored(header, options, list(names))
+    columns = _not_ignored(names, options)
     if not columns:
         raise InputError(f"Row {header.row.number} names no sample: no column holds a sample's values.")
     check_size(len(columns), 1)
@@ -147,6 +147,7 @@ def _body(
     return numbers.finish().reshape(len(kept), width)
 
 
-def _not_ignored(header: Header, options: ReadOptions, columns: Sequence[int]) -> Sequence[int]:
-    ignored = set(map(key, options.ignore))
-    return [column for column in columns if header.keys[column] not in ignored] if ignored else columns
+def _not_ignored(names: Mapping[int, str], options: ReadOptions) -> list[int]:
+    if ignored := {key(without_file_ending(name)) for name in options.ignore}:
+        return [column for column, name in names.items() if key(without_file_ending(name)) not in ignored]
+    return list(names)

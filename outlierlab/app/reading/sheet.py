@@ -1,5 +1,6 @@
 """The sample sheet: a second file that describes the samples of a table."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -15,6 +16,11 @@ from outlierlab.models.errors import InputError
 def loose_name(name: str) -> str:
     """A sample's name without case or the ending of its raw data file."""
     return without_file_ending(name).casefold()
+
+
+def name_after_r(name: str) -> str:
+    """A loose name as R's make.names leaves it, which XCMS and CAMERA apply: 17-a is X17.a."""
+    return re.sub(r"^(?=\d)", "x", re.sub(r"\W", ".", loose_name(name)))
 
 
 def read_sheet(header: Header, options: ReadOptions, warnings: list[str]) -> list[Record]:
@@ -64,12 +70,12 @@ def _pairs(records: Sequence[Record], sheet: Sequence[Record], field: str) -> di
             entries[entry.fields[field]].append(entry)
     counts = Counter(record.name for record in records)
     spare = [name for name in entries if name not in counts]
-    rivals = Counter(map(loose_name, [*spare, *(name for name in counts if name not in entries)]))
-    spelled = {loose_name(name): name for name in spare if rivals[loose_name(name)] == 2}
+    rivals = Counter(map(name_after_r, [*spare, *(name for name in counts if name not in entries)]))
+    spelled = {name_after_r(name): name for name in spare if rivals[name_after_r(name)] == 2}
     pairs = {}
     seen: Counter[str] = Counter()
     for at, record in enumerate(records):
-        found = entries.get(record.name) or entries.get(spelled.get(loose_name(record.name), ""))
+        found = entries.get(record.name) or entries.get(spelled.get(name_after_r(record.name), ""))
         if not found:
             continue
         if len(found) == counts[record.name]:

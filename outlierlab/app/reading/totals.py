@@ -53,13 +53,13 @@ def samples_named_like_totals(header: Header, left_out: Iterable[int], samples: 
 
 
 def _sums_up(cells: Iterable[str], lines: Floats) -> bool:
-    """Whether most of the numbers in the cells are the sum, mean, median or an extreme of their line of values."""
+    """Whether most cells, zeros aside, are the sum, mean, median or an extreme of their line of values."""
     agree = []
     for cell, line in zip(cells, lines, strict=False):
-        if is_number(cell) and len(given := line[~np.isnan(line)]):
+        if is_number(cell) and cell.strip("0.,") and len(given := line[~np.isnan(line)]):
             figures = (given.sum(), given.mean(), np.median(given), given.min(), given.max())
             agree.append(any(_is_rounded(cell, figure) for figure in figures))
-    return 2 * sum(agree) > len(agree)
+    return sum(agree) > 0.75 * len(agree)
 
 
 def _is_rounded(cell: str, figure: float) -> bool:

@@ -56,6 +56,10 @@ EXPORTS = {
         "Name,Area: S1.raw (F1),Area: S2.raw (F2)\nalanine,11,12\nurea,21,22\n",
         NAMED,
     ),
+    "Metabolon with other headings": (
+        ",,SAMPLE_NAME,S1,S2\n,,BOX,1,1\nCHEMICAL_NAME,COMP_ID,PLATFORM,,\nalanine,1126,LC,11,12\nurea,1670,LC,21,22\n",
+        NAMED,
+    ),
     "Biocrates without bar codes": (
         "Sample Type,Sample Identification,Measurement Time,alanine,urea\n,,Class,amino acids,other\n"
         "Sample,S1,2018.07.18,11,21\nSample,S2,2018.07.18,12,22\n",
@@ -217,6 +221,11 @@ def test_ungrouped_xcms_peaks_are_refused():
 def test_xcms_row_numbers_are_no_names():
     table = read(",S1.CDF,S2.CDF\nFT001,11,12\nFT002,21,22\n").table
     assert match_features(table, table.features).report.n_matched == 0
+
+
+@pytest.mark.parametrize("version", ["Metabolon", "MZmine 3", "mzTab-M"])
+def test_a_sample_is_ignored_by_its_name(version):
+    assert cells(read(EXPORTS[version][0], ignore="S1"))[0] == ["S2"]
 
 
 def test_an_unreadable_mz_is_refused():

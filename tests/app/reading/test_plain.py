@@ -42,6 +42,10 @@ SAME = {
     "indexed twice by R": "X.1,X," + CLEAN.replace("\n0", "\n1,1,0").replace("\nS", "\n2,2,S"),
     "indexed by readr": "...1," + CLEAN.replace("\n0", "\n1,0").replace("\nS", "\n2,S"),
     "all in quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "type first": "Type," + CLEAN.replace("sample_id", "ID").replace("\n0", "\nsample,0").replace("\nS", "\nsample,S"),
+    "compound and amount": "sample_id,compound,amount,alanine,glycine,urea\n007,ASA,1,1.5,2,300\nS2,ASA,2,,4.25,-6\n",
+    "in columns, one typed above": "Type,sample,QC\nmetabolite,007,S2\nalanine,1.5,\nglycine,2,4.25\nurea,300,-6\n",
+    "in columns, typed below": ",007,S2\nLabel,sample,QC\nalanine,1.5,\nglycine,2,4.25\nurea,300,-6\n",
     "name and height": CLEAN.replace("_id,", "_id,Name,Height,").replace("7,", "7,Jo,50,").replace("S2,", "S2,Jo,51,"),
     "statistics below": CLEAN + "SD,#DIV/0!,1.6,216\nMean:,1.5,3.1,147\nCV%,,51%,147%\nMax,1.5,4.25,300\n",
     "in columns, numbered": "#,metabolite,007,S2\n1,alanine,1.5,\n2,glycine,2,4.25\n3,urea,300,-6\n",
@@ -82,6 +86,7 @@ def test_another_encoding_is_an_option():
         (b"", "empty"),
         ("\n,,\n", "empty"),
         ("sample_id,a,b\n", "no rows"),
+        ("feature,S1,S2\n", "no rows"),
         ("sample_id,age\nS1,3\n", "no measurements"),
         (CLEAN.replace("4.25", "haemolysed"), 'Row 3, column 3 ("glycine") holds "haemolysed"'),
         ("sample_id,a,b,c\nS1,1,haemolysed,3\n", 'column 3 ("b")'),
@@ -205,6 +210,25 @@ def test_the_heading_sample_does_not_overrule_the_magnitudes():
     assert "option orientation" in refused(table.T.rename_axis("Sample").to_csv())
 
 
-def test_the_type_sample_is_not_taken_for_a_sheets_header():
-    table = read(CLEAN, "Code,Type,Batch\n007,sample,a\nS2,pool,a\n").table
+@pytest.mark.parametrize("sheet", ["Code,Type,Batch\n007,sample,a\nS2,pool,a", "Type,Sample\nsample,007\npool,S2"])
+def test_the_type_sample_is_not_taken_for_a_sheets_header(sheet):
+    table = read(CLEAN, sheet).table
     assert [sample.sample_type for sample in table.samples] == ["patient", "qc"]
+
+
+def test_a_sheet_matches_names_that_r_has_changed():
+    assert cells(read("feature,X17.a,S.2\na,1,2\n", "sample_id,age\nS 2,1\n17-a,2\n"))[0] == ["17-a", "S 2"]
+    assert "none of the samples" in refused("feature,S.2\na,1\n", "sample_id,age\nS 2,1\nS-2,2\n")
+
+
+def test_a_name_may_start_with_a_quotation():
+    assert cells(read('feature\tS1\n"urea" (putative)\t1\n2"-deoxy\t2\n'))[1] == ["urea (putative)", '2"-deoxy']
+
+
+def test_stray_quotes_swallow_no_rows():
+    assert cells(read('sample_id,a,b\nS1",1,"2\nS2,3,4\n'))[2] == [[1, 2], [3, 4]]
+
+
+def test_row_numbers_in_long_form_give_way_to_positions():
+    text = "sample,feature_id,mz,rt,area\nS1,1,100.05,90,1\nS1,2,200.1,150,2\nS2,1,100.05,90,3\n"
+    assert cells(read(text)) == (["S1", "S2"], ["100.05000@1.500", "200.10000@2.500"], [[1, 2], [3, None]])
