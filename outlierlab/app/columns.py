@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, DateTime, Dialect, Double, Integer, LargeBinary, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from outlierlab.models.settings import STORED
 from outlierlab.models.table import Floats
 
 
@@ -50,7 +51,7 @@ class Document(TypeDecorator[Any]):
         return None if value is None else self.adapter.dump_json(value, exclude_defaults=self.sparse).decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self.adapter.validate_json(value)
+        return None if value is None else self.adapter.validate_json(value, context=STORED)
 
 
 class Vector(TypeDecorator[Floats]):

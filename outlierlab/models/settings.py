@@ -2,12 +2,23 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StrictInt,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from outlierlab.models.detectors import DETECTORS
 from outlierlab.models.detectors.base import Detector, Method
 from outlierlab.models.detectors.neural.autoencoder import Autoencoder
 
+# The validation context of what was checked when it was stored, and must open even where PyTorch is not installed.
+STORED = "stored"
 Scale = Literal["intensity", "log", "zscore"]
 CorrectionKind = Literal["dilution", "drift", "batch", "age", "sex"]
 
@@ -45,7 +56,9 @@ class Settings(BaseModel):
         return DETECTORS[self.detector].auto_components if self.pca == "auto" else self.pca
 
     @model_validator(mode="after")
-    def _check_detector(self) -> Self:
+    def _check_detector(self, info: ValidationInfo) -> Self:
+        if info.context == STORED:
+            return self
         if self.detector not in DETECTORS:
             raise ValueError(f"There is no detector {self.detector!r}. Choose one of: {', '.join(DETECTORS)}.")
         try:

@@ -34,6 +34,10 @@ def typed(text: str) -> Any:
     return text
 
 
+def typed_pairs(given: list[str] | None) -> dict[str, Any]:
+    return {name: typed(value) for name, value in pairs(given).items()}
+
+
 def warn(warnings: list[str]) -> None:
     for warning in warnings:
         typer.echo(f"Warning: {warning}", err=True)

@@ -8,9 +8,8 @@ from outlierlab.app.commands.options import (
     ReadOption,
     SheetOption,
     TableArgument,
-    pairs,
     read_file,
-    typed,
+    typed_pairs,
     warn,
 )
 
@@ -29,8 +28,7 @@ def scan(
     from outlierlab.models.scan.review import MAX_SAMPLES, scan_table
 
     with validating("options"):
-        params = {name: typed(value) for name, value in pairs(param).items()}
-        scanner = ScanRequest.model_validate({"detector": detector, "params": params}).scanner()
+        scanner = ScanRequest.model_validate({"detector": detector, "params": typed_pairs(param)}).scanner()
     table = read_file(file, samples, read, max_samples=MAX_SAMPLES).table
     found = scan_table(table, scanner)
     warn(found.warnings)

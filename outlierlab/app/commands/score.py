@@ -8,10 +8,10 @@ from outlierlab.app.commands.options import (
     ReadOption,
     SheetOption,
     TableArgument,
-    pairs,
     read_file,
     read_options,
     typed,
+    typed_pairs,
     warn,
 )
 
@@ -24,6 +24,9 @@ def score(
     pca: Annotated[str, typer.Option(help="auto, a number of components, or null for none.")] = "auto",
     alpha: Annotated[float, typer.Option(help="The share of normal samples that may be flagged.")] = 0.05,
     scale: Annotated[str, typer.Option(help="auto, intensity, log or zscore.")] = "auto",
+    setting: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any other setting, such as scaling=all_samples.")
+    ] = None,
     reference_samples: SheetOption = None,
     samples: SheetOption = None,
     read: ReadOption = None,
@@ -35,10 +38,8 @@ def score(
     from outlierlab.models.pipeline import fit_reference, score_batch
     from outlierlab.models.settings import Settings
 
-    params = {name: typed(value) for name, value in pairs(param).items()}
-    settings = change_settings(
-        Settings(), {"detector": detector, "params": params, "pca": typed(pca), "alpha": alpha, "scale": scale}
-    )
+    chosen = {"detector": detector, "params": typed_pairs(param), "pca": typed(pca), "alpha": alpha, "scale": scale}
+    settings = change_settings(Settings(), chosen | typed_pairs(setting))
     normal, table = read_file(reference, reference_samples, read).table, read_file(batch, samples, read).table
     fitted = fit_reference(normal, settings)
     matched = admit(table, normal.features, fitted.profile, read_options(read))

@@ -33,7 +33,11 @@ async def _optional_files(
 
 async def _settings(
     settings: Annotated[
-        str, Form(description="JSON: any of detector, params, pca, alpha and scale.", examples=['{"alpha": 0.05}'])
+        str,
+        Form(
+            description="JSON: the settings to change, such as detector, params, pca, alpha or scale.",
+            examples=['{"alpha": 0.05}'],
+        ),
     ] = "{}",
 ) -> SettingChanges:
     with validating("settings"):
