@@ -43,7 +43,7 @@ class Ridge:
 
     def residuals(self, rows: Singles) -> Singles:
         products = rows @ self.factor.T @ self.factor
-        return (rows - products if len(self.factor) < len(self.diagonal) else products) / self.diagonal
+        return np.asarray((rows - products if len(self.factor) < len(self.diagonal) else products) / self.diagonal)
 
 
 def _whitener(gram: Singles, penalty: float) -> Singles:
