@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -52,6 +53,19 @@ class Document(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else self.adapter.validate_json(value, context=STORED)
+
+
+class AssayDocument(Document):
+    """A large document that every batch of an assay needs again, so the last few stay parsed. Never alter its value."""
+
+    cache_ok = True
+
+    def __init__(self, shape: Any, *, sparse: bool = False) -> None:
+        super().__init__(shape, sparse=sparse)
+        self._parsed = lru_cache(maxsize=4)(super().process_result_value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return self._parsed(value, dialect)
 
 
 class Vector(TypeDecorator[Floats]):

@@ -37,7 +37,9 @@ def _name_lack_of_memory(context: ExceptionContext) -> None:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = "IMMEDIATE"
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+    # By default the log is copied into the database every 4 MB, which is after every wide batch.
+    logging = ("journal_mode=WAL", "synchronous=FULL", "wal_autocheckpoint=10000", f"journal_size_limit={2**26}")
+    for pragma in (*logging, "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -1,5 +1,7 @@
 """Name the features behind a score."""
 
+import math
+
 import numpy as np
 
 from outlierlab.models.outcome import TopFeature
@@ -27,10 +29,10 @@ def top_features(
                 feature=table.features[column].name,
                 direction="high" if z > 0 else "low",
                 z=round(z, 3),
-                value=None if np.isnan(value) else value,
+                value=None if math.isnan(value) else value,
             )
             for column, z, value in zip(*sample, strict=True)
-            if not np.isnan(z)
+            if not math.isnan(z)
         ]
         for sample in zip(columns[top].tolist(), evidence.z[samples, top].tolist(), measured.tolist(), strict=True)
     ]

@@ -1,5 +1,7 @@
 """A small summary of a cohort: enough to refuse a wrong file without fitting anything."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
@@ -27,6 +29,10 @@ class Profile(BaseModel):
     quantiles: list[list[float] | None] = Field(
         description="Each feature's detected values at 2.5, 25, 50, 75 and 97.5%; null if it was never detected."
     )
+
+    @cached_property
+    def quantile_table(self) -> Floats:
+        return np.array([row or [np.nan] * len(LEVELS) for row in self.quantiles])
 
 
 def measured_cells(values: Floats, scale: Scale) -> NDArray[np.bool_]:
@@ -61,7 +67,7 @@ def check_batch(profile: Profile, batch: Table) -> None:
             f"The file has {shared.sum()} of the cohort's {len(shared)} features, and at least "
             f"{MIN_SHARED_FEATURES:.0%} are needed. It lacks, for example, {profile.features[shared.argmin()]!r}."
         )
-    usual = np.array([row or [np.nan] * len(LEVELS) for row in profile.quantiles])[shared]
+    usual = profile.quantile_table[shared]
     values = _people(batch)[:, columns[shared]]
     compared = measured_cells(values, profile.scale) & ~np.isnan(usual[:, 2])
     medians = column_quantiles(values, compared, [0.5])[0]

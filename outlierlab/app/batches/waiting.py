@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from outlierlab.app.batches.jobs import score_batch_job
 from outlierlab.app.batches.schemas import BatchView
 from outlierlab.app.batches.service import show_batch
 from outlierlab.app.batches.tables import Batch
@@ -22,19 +24,28 @@ async def submit_and_wait(
 ) -> BatchView:
     """Commit the batch, then wait for it without holding a thread or a connection."""
 
-    def commit() -> str:
+    def commit() -> Batch:
         with transaction(caller.name) as session:
-            return submit(session).id
+            return submit(session)
 
-    batch_id = await run_in_threadpool(commit)
-    start = time.monotonic()
-    # Any worker on any machine may score it, so ask the database: often at first, so that waiting adds about a tenth.
-    while (waited := time.monotonic() - start) < seconds and not await run_in_threadpool(_is_finished, batch_id):
-        await asyncio.sleep(min(max(waited / 10, 0.005), 0.5))
-    view = await run_in_threadpool(_show, caller, batch_id)
+    batch = await run_in_threadpool(commit)
+    if not batch.finished_at:
+        await _wait(batch.id, seconds)
+    view = await run_in_threadpool(_show, caller, batch.id)
     response.status_code = 201 if view.finished_at else 202
-    response.headers["Location"] = f"/v1/batches/{batch_id}"
+    response.headers["Location"] = f"/v1/batches/{batch.id}"
     return view
+
+
+async def _wait(batch_id: str, seconds: float) -> None:
+    """This process tells of its own jobs at once. Of another worker's, the database is asked at a slowing pace."""
+    loop, ended, start = asyncio.get_running_loop(), asyncio.Event(), time.monotonic()
+    with score_batch_job.watched(batch_id, lambda: loop.call_soon_threadsafe(ended.set)):
+        while (waited := time.monotonic() - start) < seconds:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), min(max(waited / 10, 0.05), 0.5, seconds - waited))
+            if ended.is_set() or await run_in_threadpool(_is_finished, batch_id):
+                return
 
 
 def _is_finished(batch_id: str) -> bool:

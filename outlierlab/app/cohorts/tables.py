@@ -1,7 +1,7 @@
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from outlierlab.app.columns import Base, Document, PublicRecord
+from outlierlab.app.columns import AssayDocument, Base, Document, PublicRecord
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.models.outcome import Suspect
 from outlierlab.models.profile import Profile
@@ -26,8 +26,8 @@ class CohortVersion(PublicRecord):
     warnings: Mapped[list[str]] = mapped_column(Document(list[str]))
     # Names the fitted reference in caches. Whatever changes the members must change it too.
     fit_key: Mapped[str]
-    features: Mapped[list[Feature]] = mapped_column(Document(list[Feature], sparse=True), deferred=True)
-    profile: Mapped[Profile] = mapped_column(Document(Profile), deferred=True)
+    features: Mapped[list[Feature]] = mapped_column(AssayDocument(list[Feature], sparse=True), deferred=True)
+    profile: Mapped[Profile] = mapped_column(AssayDocument(Profile), deferred=True)
 
 
 class Member(Base):

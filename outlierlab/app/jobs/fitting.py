@@ -87,9 +87,15 @@ def _prepare(uses_joblib: bool) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     importlib.import_module("outlierlab.app.batches.scoring")
-    gc.freeze()
+    collect_garbage_seldom()
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (config().fit_megabytes * 2**20,) * 2)
+
+
+def collect_garbage_seldom() -> None:
+    """By default, a table's many small objects set off collections that walk every imported module."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _end_with_parent() -> None:

@@ -1,6 +1,5 @@
 """This process as a worker: it takes jobs from the queues, and those of workers that have died."""
 
-import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -43,7 +42,7 @@ def working() -> Iterator[None]:
         DBOS.launch()
         for queue in QUEUES:
             DBOS.register_queue(queue.name, worker_concurrency=queue.per_worker, polling_interval_sec=POLL_SECONDS)
-        gc.freeze()  # Or each full collection walks every imported module, and stalls a request for it.
+        fitting.collect_garbage_seldom()
         log.info("Worker %s is taking jobs", me)
         adopter = threading.Thread(target=_adopt_orphans, args=(me, life, stop), daemon=True)
         adopter.start()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import dropwhile, takewhile
 
 from outlierlab.app.reading import skyline
@@ -185,7 +186,12 @@ def recognise(grid: Grid) -> tuple[Layout, int] | None:
 
 
 def _has(mark: str, keys: str) -> bool:
-    return bool(re.search(f"^(?:{mark})$", keys, re.MULTILINE))
+    return bool(_line_of(mark).search(keys))
+
+
+@cache
+def _line_of(mark: str) -> re.Pattern[str]:
+    return re.compile(f"^(?:{mark})$", re.MULTILINE)
 
 
 def read_export(grid: Grid, options: ReadOptions) -> tuple[str, Draft] | None:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from outlierlab.app.reading.descriptions import Description
 from outlierlab.app.reading.limits import MAX_NAME_CHARACTERS, check_limit
@@ -30,6 +31,7 @@ def loose_feature_name(name: str) -> str:
     return SPACING.sub("", unicodedata.normalize("NFKC", name).translate(TYPOGRAPHY).casefold())
 
 
+@lru_cache(maxsize=2**15)  # Every batch of an assay brings the same headings.
 def feature_named(name: str) -> Feature:
     """The feature of a heading, which may spell out an m/z and a retention time."""
     parts = name[:1].isdigit() and (OWN_NAME.fullmatch(name) or PROGENESIS_NAME.fullmatch(name))

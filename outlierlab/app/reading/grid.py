@@ -13,8 +13,8 @@ from outlierlab.app.reading.vocabulary import FIELD_OF, ID_HEADINGS, INDEX, UNIT
 from outlierlab.app.reading.wording import cell_place
 
 HEAD_ROWS = 200
-HEAD_CELLS = 400_000
-FEWEST_HEAD_ROWS = 8
+HEAD_CELLS = 80_000  # The head is cut into cells, which makes it the slowest part to read.
+FEWEST_HEAD_ROWS = 12
 
 
 class Row(NamedTuple):

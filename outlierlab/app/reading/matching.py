@@ -43,7 +43,9 @@ class Matched:
 def match_features(table: Table, cohort: Sequence[Feature], options: ReadOptions = DEFAULT_OPTIONS) -> Matched:
     """Pair features one to one. The columns keep their order, and an unmatched one never has a cohort's name."""
     features = table.features
-    pairs: dict[int, int] = {}
+    # The usual case, a batch with the very columns of its cohort, leaves nothing to search for.
+    alike = table.feature_names == [f.name for f in cohort] and all(f.named for f in (*features, *cohort))
+    pairs = dict(enumerate(range(len(cohort)))) if alike else {}
 
     def unpaired() -> tuple[dict[int, Feature], dict[int, Feature]]:
         if len(pairs) in (len(features), len(cohort)):

@@ -4,12 +4,15 @@ from typing import Annotated
 
 from fastapi import Depends, File, Form, UploadFile
 from pydantic import JsonValue, TypeAdapter
+from starlette.formparsers import MultiPartParser
 
 from outlierlab.app.reading import ReadOptions
 from outlierlab.app.settings import SettingChanges
+from outlierlab.app.uploads.intake import SMALL_BYTES
 from outlierlab.app.uploads.service import Files
 from outlierlab.app.validation_errors import validating
 
+MultiPartParser.spool_max_size = SMALL_BYTES  # A usual batch then never touches the temporary folder.
 _JSON_OBJECT = TypeAdapter(dict[str, JsonValue])
 
 Sheet = Annotated[UploadFile | None, File(description="The sample sheet, if the table lacks the sample columns.")]

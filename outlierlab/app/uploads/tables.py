@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from outlierlab.app.columns import Document, PublicRecord, Record, Vector
+from outlierlab.app.columns import AssayDocument, Document, PublicRecord, Record, Vector
 from outlierlab.app.reading import ReadOptions
 from outlierlab.models.table import Feature, Floats, SampleType, Sex
 
@@ -18,7 +18,7 @@ class Upload(PublicRecord):
     layout: Mapped[str]
     options: Mapped[ReadOptions] = mapped_column(Document(ReadOptions))
     warnings: Mapped[list[str]] = mapped_column(Document(list[str]))
-    features: Mapped[list[Feature]] = mapped_column(Document(list[Feature], sparse=True), deferred=True)
+    features: Mapped[list[Feature]] = mapped_column(AssayDocument(list[Feature], sparse=True), deferred=True)
 
 
 class Measurement(Record):

@@ -103,7 +103,7 @@ def test_a_full_disk_is_a_clear_error_and_corrupts_nothing(tmp_path):
         server.rlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
         path = f"/v1/cohorts/{cohort}/batches"
         assert "disk" in refusal(service.upload(path, normal_samples(2000)), 503)
-        assert "disk" in refusal(service.upload(path, b"0" * (room + 2**21)), 507)
+        assert "disk" in refusal(service.upload(path, b"0" * (room + 2**24)), 507)
 
         server.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         assert service.sql("PRAGMA integrity_check") == [("ok",)]
