@@ -1,0 +1,1 @@
+"""Speed of the whole product, through the interfaces that users call."""
