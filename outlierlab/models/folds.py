@@ -13,13 +13,20 @@ MIN_TRAINING_GROUP = 8  # Smaller runs are corrected too roughly to train a mode
 
 def group_samples(samples: Sequence[Sample]) -> tuple[Indices, list[str]]:
     """Number the groups that must stay together, as a new batch is new as a whole, and say if batches can't."""
-    labels, warnings = [f"batch {sample.batch or ''}" for sample in samples], []
+    patients = [f"patient {sample.patient_id or sample.sample_id}" for sample in samples]
+    # A patient who was measured in several batches goes with the first, or would be trained on while held out.
+    homes: dict[str, str] = {}
+    labels = [
+        homes.setdefault(patient, f"batch {sample.batch or ''}")
+        for patient, sample in zip(patients, samples, strict=True)
+    ]
+    warnings = []
     if (batch := _indispensable(labels)) is not None:
-        patients = [f"patient {sample.patient_id or sample.sample_id}" for sample in samples]
         labels = [patient if label == batch else label for label, patient in zip(labels, patients, strict=True)]
         if any(sample.batch for sample in samples):
             warnings.append(
-                "Most of the reference is from one batch, so calibration cannot allow for differences between batches."
+                "Most of the reference is from one batch, or from its patients, "
+                "so calibration cannot allow for differences between batches."
             )
     if (patient := _indispensable(labels)) is not None:
         labels = [f"row {row}" if label == patient else label for row, label in enumerate(labels)]

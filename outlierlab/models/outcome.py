@@ -9,7 +9,7 @@ from outlierlab.models.settings import CorrectionKind, Settings
 from outlierlab.models.table import Floats
 
 CheckName = Literal[
-    "coverage", "judged", "qc_variation", "blanks", "shift", "uncertainty", "shared", "controls", "flagged"
+    "coverage", "judged", "qc_variation", "blanks", "shift", "distance", "uncertainty", "shared", "controls", "flagged"
 ]
 Bound = Literal["min", "max"]
 Unit = Literal["share", "sd", "count"]

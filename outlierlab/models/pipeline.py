@@ -14,6 +14,7 @@ from outlierlab.models.outcome import BatchReport, ScoredBatch, Suspect, Verdict
 from outlierlab.models.profile import Profile, build_profile, check_batch
 from outlierlab.models.review import GROSS_SCORE, SUSPECT_SCORE, review_reference
 from outlierlab.models.screening.model import Screening
+from outlierlab.models.selection import select_samples
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Floats, Indices, Singles, Table
 
@@ -48,10 +49,9 @@ def fit_reference(table: Table, settings: Settings) -> Reference:
     profile = build_profile(table, settings)
     settings = settings.model_copy(update={"scale": profile.scale})
     normaliser, normalised = fit_normaliser(table, profile, settings)
+    normalised = select_samples(table, normalised, settings.alpha)
     check_reference_size(len(normalised.rows), settings.alpha)
     warnings = list(normalised.warnings)
-    if normalised.reasons:
-        warnings.append(f"Reference samples left out because they cannot be judged: {len(normalised.reasons)}.")
     columns = np.argsort(profile.features)
     rows, values = _in_fixed_order(table, normalised, columns)
     del normalised

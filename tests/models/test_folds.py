@@ -9,6 +9,7 @@ from outlierlab.models.table import Sample
     ("batches", "patients", "expected", "warned"),
     [
         ("aabbcc", "uvwxyz", [0, 0, 1, 1, 2, 2], False),
+        ("aabbcc", "uvwxuz", [0, 0, 1, 1, 0, 2], False),
         ([None] * 6, "uuvwxx", [0, 0, 1, 2, 3, 3], False),
         ("aaaabb", "uuvwxy", [1, 1, 2, 3, 0, 0], True),
         ([None] * 6, "uuuuuu", [0, 1, 2, 3, 4, 5], False),

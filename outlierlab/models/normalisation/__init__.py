@@ -10,7 +10,15 @@ from outlierlab.models.normalisation.correction import Corrected
 from outlierlab.models.normalisation.estimates import typical
 from outlierlab.models.normalisation.injections import read_runs
 from outlierlab.models.normalisation.learning import learn_assay
-from outlierlab.models.normalisation.quality import MAX_POINTS, Limits, check_runs, drift_series, measure_shift
+from outlierlab.models.normalisation.quality import (
+    MAX_POINTS,
+    Limits,
+    check_runs,
+    drift_series,
+    measure_distances,
+    measure_shift,
+    rough_rows,
+)
 from outlierlab.models.normalisation.replicates import group_replicates, merge
 from outlierlab.models.normalisation.wording import listed
 from outlierlab.models.outcome import BatchQc, Correction
@@ -36,6 +44,7 @@ class Normalised:
     notes: dict[int, list[str]]  # By row of the table.
     warnings: list[str] = field(default_factory=list)  # These name no sample.
     qc: BatchQc = field(default_factory=BatchQc)
+    rough: frozenset[int] = frozenset()  # In a reference, the rows of runs that could not be corrected.
 
 
 @dataclass(frozen=True)
@@ -167,5 +176,6 @@ class Normaliser:
 def fit_normaliser(table: Table, profile: Profile, settings: Settings) -> tuple[Normaliser, Normalised]:
     """Learn from the reference table, and normalise its samples as a batch's would be."""
     assay, runs = learn_assay(read_runs(table, profile), profile, settings)
-    normaliser = Normaliser(profile, assay, Limits.fit(runs, assay, profile.scale))
-    return normaliser, normaliser.collect(table, runs)
+    distances = [measure_distances(run, assay) for run in runs]
+    normaliser = Normaliser(profile, assay, Limits.fit(runs, np.concatenate(distances), assay, profile.scale))
+    return normaliser, replace(normaliser.collect(table, runs), rough=rough_rows(runs, distances))

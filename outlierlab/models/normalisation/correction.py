@@ -15,6 +15,7 @@ from outlierlab.models.normalisation.estimates import MIN_FEATURES, Mask, median
 from outlierlab.models.normalisation.injections import Run
 from outlierlab.models.normalisation.offsets import MIN_CONTROLS, estimate_offsets
 from outlierlab.models.normalisation.pools import PoolReading, one_material
+from outlierlab.models.normalisation.voters import BEYOND_A_FAMILY
 from outlierlab.models.outcome import Correction
 from outlierlab.models.settings import CorrectionKind
 from outlierlab.models.table import Singles
@@ -42,6 +43,7 @@ class Corrected:
         self.background, self.rises, self.falls, self.shared = np.zeros((4, len(level)), dtype=bool)
         self.removed = np.zeros(self.people.values.shape, dtype=np.float32)  # Drift and offsets.
         self.uncertainty = np.nan  # Of the typical feature's offset, in SD between people.
+        self.by_qcs = False  # Whether QC injections showed the offsets.
         if "drift" in allowed:
             drift = drift_of_qcs(self.qcs.values, self.qcs.order, np.r_[self.people.order, self.qcs.order])
             if drift is not None:
@@ -50,6 +52,10 @@ class Corrected:
                 self._record("drift", "Drift over run order, from the QC injections.")
         self.reading = PoolReading.of(self.qcs.values) if len(self.qcs) else None
         self.doubt: Singles | None = None  # The variance of what could not be corrected.
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self.people.are_first.sum() < BEYOND_A_FAMILY)
 
     def align(self, assay: Assay) -> None:
         """The second step, after age and sex: the run's offsets, and the drift that is left."""
@@ -94,6 +100,7 @@ class Corrected:
         prior = assay.pool.offset(reading, baseline.between) if reading and assay.pool else None
         offsets = estimate_offsets(people, baseline, prior)
         if prior:
+            self.by_qcs = True
             self._record("batch", "Batch offsets, from the QC injections.")
         if offsets.voters.sum() > 1:
             source = "controls" if offsets.by_controls else "own samples"

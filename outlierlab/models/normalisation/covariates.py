@@ -7,7 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from outlierlab.models.normalisation.estimates import FAR, MAD_TO_SD, filled, medians, shrunk_fit, sum_of_squares
+from outlierlab.models.normalisation.estimates import (
+    FAR,
+    MAD_TO_SD,
+    filled,
+    medians,
+    shrunk_fit,
+    sum_of_squares,
+    typical,
+)
 from outlierlab.models.quantiles import Float
 from outlierlab.models.settings import CorrectionKind
 from outlierlab.models.table import Floats, Indices, Sample, Singles
@@ -17,6 +25,7 @@ MIN_OF_EACH_SEX = 5
 AGE_OFFSET = 0.05  # Years. On the scale log(age + this), the first month is as long as the years from 1 to 3.
 RAMP_LENGTH = 0.8  # On that scale.
 PUBERTY = (10, 16)
+ABSURD = 50  # In SD: more than age or sex does to any feature.
 BATCH_VARIANCE = 0.5  # As a share of that between people. It only weighs comparisons within and between batches.
 
 
@@ -81,7 +90,7 @@ class Covariates:
         basis, sizes, directions = np.linalg.svd(_within_runs(terms, runs), full_matrices=False)
         kept = sizes > 0.3  # Less is what a tenth of one sample would contribute.
         basis, to_terms = basis[:, kept], directions[kept].T / sizes[kept]
-        values = _within_runs(filled(deviations), runs)
+        values = _within_runs(_plausible(deviations), runs)
         fitted = np.zeros_like(values)
         # The first fit says which values are far; the second is not moved by them.
         for _ in range(2):
@@ -110,6 +119,13 @@ class Covariates:
             sizes, directions = np.linalg.eigh(self.covariance * np.outer(unknown, unknown))
             variances.append(sum_of_squares((directions * np.sqrt(np.abs(sizes))).T @ self.slopes))
         return np.array(variances, dtype=np.float32)[pattern_of]
+
+
+def _plausible(deviations: Singles) -> Singles:
+    """With 0 for missing cells and for absurd ones, which would throw the first fit too far to recover."""
+    distances = np.abs(deviations)
+    spread = MAD_TO_SD * medians(distances)
+    return np.where(distances <= ABSURD * np.fmax(spread, typical(spread[spread > 0])), deviations, 0)
 
 
 def _stretched(age: Floats) -> Floats:

@@ -14,8 +14,9 @@ HELD_NOTE = "The batch failed QC, so this result may be wrong whether it is flag
 
 def hold_if_failing(scored: ScoredBatch, batch: Table, qc: BatchQc) -> ScoredBatch:
     """Add the checks that need verdicts to those of normalisation, and hold the batch if any check fails."""
-    checks = list(qc.checks)
     flags = [verdict.flag for verdict in scored.verdicts.values() if verdict.flag is not None]
+    # The distance only casts doubt on flags.
+    checks = [check for check in qc.checks if check.name != "distance" or any(flags)]
     controls = [
         v.flag is not False for row, v in scored.verdicts.items() if batch.samples[row].sample_type == "control"
     ]

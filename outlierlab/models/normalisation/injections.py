@@ -76,9 +76,11 @@ def read_runs(table: Table, profile: Profile) -> list[Run]:
     columns = table.columns_of(profile.features)
     rates = np.array(profile.detection_rates)
     expected = rates[columns >= 0].sum()
+    # Replicates with no run order differ only in their values, and the first one speaks for the patient.
+    peaks = np.fmax.reduce(table.values, axis=1, initial=-np.inf).tolist()
     labelled = defaultdict(list)
-    for row, sample in sorted(enumerate(table.samples), key=lambda item: (item[1].run_order or 0, item[1].sample_id)):
-        labelled[sample.batch or ""].append(row)
+    for *_, row in sorted((s.run_order or 0, s.sample_id, peaks[row], row) for row, s in enumerate(table.samples)):
+        labelled[table.samples[row].batch or ""].append(row)
 
     def read(rows: list[int], *kinds: str) -> tuple[Injections, Indices]:
         chosen = [row for row in rows if table.samples[row].sample_type in kinds]

@@ -11,7 +11,6 @@ from outlierlab.models.normalisation.correction import Corrected
 from outlierlab.models.normalisation.covariates import Covariates, Design
 from outlierlab.models.normalisation.detection import imputed_floors
 from outlierlab.models.normalisation.dilution import MIN_DETECTION
-from outlierlab.models.normalisation.estimates import filled
 from outlierlab.models.normalisation.injections import MAX_VALUE, Run
 from outlierlab.models.normalisation.noise import usual_scatter
 from outlierlab.models.normalisation.pools import Pool
@@ -32,9 +31,7 @@ def learn_assay(runs: Sequence[Run], profile: Profile, settings: Settings) -> tu
     adjusts = bool(design.ages or design.sex)
     corrects = bool(samples) and (adjusts or bool(allowed & TECHNICAL))
 
-    quartiles = np.array([row[1:4] if row else [np.nan] * 3 for row in profile.quantiles]).T
-    quartiles = np.log(quartiles) if profile.scale == "intensity" else quartiles.clip(-MAX_VALUE, MAX_VALUE)
-    lower, level, upper = filled(quartiles.astype(np.float32))
+    lower, level, upper = _quartiles(profile)
     floors, rates = np.full_like(level, np.nan), np.array(profile.detection_rates, dtype=np.float32)
     if corrects:
         floors = imputed_floors(_people(runs))
@@ -65,6 +62,18 @@ def learn_assay(runs: Sequence[Run], profile: Profile, settings: Settings) -> tu
     for each in corrected:
         each.rescale(assay)
     return assay, corrected
+
+
+def _quartiles(profile: Profile) -> Singles:
+    """On the additive scale. A feature that was never detected lies at the assay's limit.
+
+    Deviations are shrunk towards that level, so a fixed one would make a new marker's height depend on the unit.
+    """
+    quantiles = np.array([row[:4] if row else [np.nan] * 4 for row in profile.quantiles]).T
+    quantiles = np.log(quantiles) if profile.scale == "intensity" else quantiles.clip(-MAX_VALUE, MAX_VALUE)
+    lowest = quantiles[0, ~np.isnan(quantiles[0])]
+    limit = np.quantile(lowest, 0.1) if len(lowest) else 0
+    return np.asarray(np.nan_to_num(quantiles[1:], nan=limit), dtype=np.float32)
 
 
 def _people(runs: Sequence[Run]) -> Singles:

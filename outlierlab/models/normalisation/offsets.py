@@ -7,6 +7,7 @@ import numpy as np
 from outlierlab.models.normalisation.baseline import Baseline, usual_shape
 from outlierlab.models.normalisation.estimates import (
     FAR,
+    MIN_FEATURES,
     Mask,
     counts,
     excess,
@@ -28,6 +29,7 @@ DISSENT = 4  # One sample at the reference's level cancels this many that have m
 TAIL_FREEDOM = 4  # Of the Student t that offsets follow.
 UNFORESEEN = 0.1  # Lets a feature move that never did in the reference.
 UNMISTAKABLE = 5  # In SD of the offsets.
+IMPLAUSIBLE = 10  # The same. Real QCs often move by 5 in some feature.
 LARGE = 3  # In SD.
 
 
@@ -43,13 +45,15 @@ class Offsets:
     # The features with a large offset that was removed on the patients' word alone.
     rises: Mask
     falls: Mask
-    shared: Mask  # Those far off in most patients, and left so, in a run with no QCs to go by.
+    shared: Mask  # Those far off in most patients, and left so, where no QCs can be gone by.
 
 
 def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Singles, Singles] | None) -> Offsets:
     """`prior` is the mean and variance of the offsets according to the QC injections."""
     spread = baseline.spread
     expected, variance = prior or (np.zeros_like(spread), baseline.between)
+    doubtful = _doubtful_rises(expected, baseline) & (people.are_first.sum() < BEYOND_A_FAMILY)
+    expected, variance = np.where(doubtful, 0, expected), np.where(doubtful, baseline.between, variance)
     voters, controls = choose_voters(people, expected, spread)
     votes = people.values[voters]
     seen = counts(~np.isnan(votes))
@@ -104,9 +108,16 @@ def estimate_offsets(people: Injections, baseline: Baseline, prior: tuple[Single
         by_controls=bool(controls[voters].all()),
         size=typical(np.divide(np.sqrt(scale + expected**2), spread)),
         rises=unvouched & (moved > 0),
-        shared=shared & (len(votes) >= BEYOND_A_FAMILY and not prior),
+        shared=shared & (seen > len(votes) / 2) & (doubtful | (len(votes) >= BEYOND_A_FAMILY and not prior)),
         falls=unvouched & (moved < 0),
     )
+
+
+def _doubtful_rises(expected: Singles, baseline: Baseline) -> Mask:
+    """Where the QCs rose far more than runs explain: the material may be spiked, or pooled from ill patients."""
+    shape = baseline.between + UNFORESEEN * usual_shape(baseline.spread)
+    usual = baseline.between + excess(expected**2, baseline.between, shape) * shape
+    return np.asarray(expected > np.maximum(LARGE * baseline.spread, IMPLAUSIBLE * np.sqrt(usual)))
 
 
 def _healthy_level(
@@ -138,6 +149,9 @@ def _shared_variance(votes: Singles, middle: Singles, expected: Singles, varianc
     """By how much the run's offsets exceed the variance that was expected of them, judged by the typical feature."""
     if len(votes) < 2:
         return np.zeros_like(spread)
+    if len(spread) < MIN_FEATURES:
+        # A short panel has no typical feature. Without some room here, not even a large run could show an offset.
+        return np.asarray(UNFORESEEN * usual_shape(spread) * (len(votes) >= BEYOND_A_FAMILY))
     seen = counts(~np.isnan(votes))
     near = filled(np.clip(votes - middle, -FAR * spread, FAR * spread))
     mean = near.sum(axis=0) / np.maximum(seen, 1)

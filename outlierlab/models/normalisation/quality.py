@@ -8,11 +8,11 @@ import numpy as np
 
 from outlierlab.models.normalisation.assay import Assay
 from outlierlab.models.normalisation.correction import Corrected
-from outlierlab.models.normalisation.estimates import FAR, excess, medians, typical
+from outlierlab.models.normalisation.estimates import FAR, MAD_TO_SD, MIN_FEATURES, excess, filled, medians, typical
 from outlierlab.models.normalisation.pools import MEDIAN_VARIANCE
-from outlierlab.models.normalisation.voters import LARGE_RUN
 from outlierlab.models.outcome import DriftPoint, QcCheck, Unit
 from outlierlab.models.settings import Scale
+from outlierlab.models.table import Singles
 
 MIN_COVERAGE = 0.7
 MIN_JUDGED = 0.5
@@ -23,6 +23,9 @@ MAX_IN_BLANKS, BLANK_MARGIN = 0.5, 0.2
 MAX_SHIFT = 3
 MIN_FOR_SHIFT = 3  # Fewer may be ill in the same way.
 MAX_UNCERTAINTY = 0.75  # A deviation must then be a quarter larger to be flagged.
+MAX_DISTANCE = 1.2
+ROUGH, MIN_RUN = 0.5, 5  # An offset's standard error in SD, and the patients who bring it below that.
+MIXED = 1.3  # Times the scatter of the reference's typical sample.
 MARGIN = 1.5  # Over what the reference's runs reached.
 MAX_POINTS, PER_POINT = 20, 5
 
@@ -34,14 +37,20 @@ class Limits:
     qc_variation: float
     blanks: float
     shift: float
+    distance: float
 
     @classmethod
-    def fit(cls, runs: Sequence[Corrected], assay: Assay, scale: Scale) -> Self:
+    def fit(cls, runs: Sequence[Corrected], distances: Singles, assay: Assay, scale: Scale) -> Self:
         variation = typical(np.array([_qc_variation(run, assay, scale) for run in runs]))
         blanks = typical(np.array([_in_blanks(run, assay, scale) for run in runs]), MAX_IN_BLANKS - BLANK_MARGIN)
         shift = np.sqrt(typical(assay.baseline.between / assay.baseline.spread**2))
         fixed = MAX_QC_CV if scale == "intensity" else MAX_QC_SPREAD
-        return cls(max(fixed, MARGIN * variation), min(blanks + BLANK_MARGIN, 1), max(MAX_SHIFT, 2 * MARGIN * shift))
+        return cls(
+            max(fixed, MARGIN * variation),
+            min(blanks + BLANK_MARGIN, 1),
+            max(MAX_SHIFT, 2 * MARGIN * shift),
+            max(MAX_DISTANCE, float(np.quantile(distances, 0.95))) if len(distances) else MAX_DISTANCE,
+        )
 
 
 def check_runs(
@@ -65,13 +74,27 @@ def check_runs(
         QcCheck.of("shift", "Shift of the whole batch from the reference", shift, "max", limits.shift, "sd"),
     ]
     if "batch" in assay.allowed:
-        shared = sum((run.rises | run.shared).sum() for run in runs if run.voters.sum() < LARGE_RUN)
+        distance = worst([_distance_left(run, assay) for run in runs])
+        label = "Scatter of all features about the reference, as a run effect would cause"
+        checks.append(QcCheck.of("distance", label, distance, "max", limits.distance, "sd"))
         label = "Batch effect left unknown for lack of samples, controls or QC injections"
         uncertainty = worst([run.uncertainty for run in runs])
         checks.append(QcCheck.of("uncertainty", label, uncertainty, "max", MAX_UNCERTAINTY, "sd"))
-        label = "Features far off in most patients and in no QC or control"
+        shared = sum((run.rises | run.shared).sum() for run in runs)
+        label = "Features far off in most patients, where no QC or control rules out a disease"
         checks.append(QcCheck.of("shared", label, shared, "max", 0, "count"))
     return [check for check in checks if not np.isnan(check.value)]
+
+
+def rough_rows(runs: Sequence[Corrected], distances: Sequence[Singles]) -> frozenset[int]:
+    """Those of the reference's runs that are too small to show their offsets, or scatter like a mix of several runs."""
+    limit = MIXED * typical(np.concatenate(distances))
+    return frozenset(
+        row
+        for run, own in zip(runs, distances, strict=True)
+        if run.uncertainty > ROUGH or (len(own) >= MIN_RUN and typical(own) > limit)
+        for row in run.people.rows.tolist()
+    )
 
 
 def measure_shift(aligned: Corrected, assay: Assay) -> float:
@@ -105,6 +128,25 @@ def drift_series(aligned: Corrected, most: int, assay: Assay, scale: Scale) -> l
             )
         )
     return points
+
+
+def measure_distances(found: Corrected, assay: Assay) -> Singles:
+    """Each sample's robust SD over the features, after correction: about 1, unless most of them are off."""
+    usual = assay.rates > 0.5
+    if "batch" not in assay.allowed or usual.sum() < MIN_FEATURES:
+        return np.empty(0, dtype=np.float32)
+    gaps = found.people.values.compress(usual, axis=1)
+    np.abs(gaps, out=gaps)
+    gaps /= assay.baseline.spread[usual]
+    return np.asarray(MAD_TO_SD * filled(medians(gaps.T)))
+
+
+def _distance_left(found: Corrected, assay: Assay) -> float:
+    """In a run with too little to show its offsets: the distance that most of its samples reach."""
+    if found.by_qcs or not found.is_small:
+        return np.nan
+    distances = np.sort(measure_distances(found, assay))
+    return float(distances[(len(distances) - 1) // 2]) if len(distances) else np.nan
 
 
 def _ratio(logarithm: float) -> float:

@@ -45,6 +45,15 @@ def described(table, **fields):
     return replace(table, samples=samples)
 
 
+def plain(table):
+    """Without batch labels or run order."""
+    return described(table, batch=[None] * len(table.samples), run_order=[None] * len(table.samples))
+
+
+def panel(table, width):
+    return replace(table, features=table.features[:width], values=table.values[:, :width])
+
+
 def normaliser(table, **settings):
     settings = Settings(**settings)
     return fit_normaliser(table, build_profile(table, settings), settings)[0]

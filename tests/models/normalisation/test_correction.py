@@ -10,7 +10,7 @@ from outlierlab.models.normalisation.all_samples import all_samples_scaling
 from outlierlab.models.normalisation.dilution import remove_dilution
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.settings import Settings
-from tests.models.normalisation.lab import SD, cohort, described, errors, joined, normaliser, run
+from tests.models.normalisation.lab import LEVELS, SD, cohort, described, errors, joined, normaliser, panel, plain, run
 from tests.models.tables import field, healthy, table
 
 
@@ -85,6 +85,13 @@ def test_false_flags_stay_near_alpha_in_batches_of_any_size(people, labelled):
     assert np.mean(flags) < 0.12
 
 
+def test_a_large_run_of_a_short_panel_shows_its_own_offsets():
+    batch = panel(run(2, 50, offset=0, dilution=0), 5)
+    batch.values[:] *= np.exp(SD * np.array([2, -2, 1, -1, 0]))
+    normalised = normaliser(panel(run(1, 200, offset=0, dilution=0), 5)).apply(batch)
+    assert np.abs(normalised.values.mean(axis=0) - LEVELS[:5]).max() < 0.4 * SD
+
+
 def test_runs_in_one_file_are_corrected_apart(fitted):
     first, second = run(6, 15), run(7, 15)
     apart = np.vstack([fitted.apply(first).values, fitted.apply(second).values])
@@ -95,6 +102,12 @@ def test_the_order_of_rows_and_columns_changes_nothing(fitted):
     batch = run(8, 30, qcs=6, drift=1)
     turned = replace(batch, samples=batch.samples[::-1], features=batch.features[::-1], values=batch.values[::-1, ::-1])
     np.testing.assert_array_equal(fitted.apply(turned).values[::-1], fitted.apply(batch).values)
+
+
+def test_the_order_of_replicates_without_a_run_order_changes_nothing(fitted):
+    batch = plain(run(8, 12))
+    again = replace(batch, values=batch.values * np.random.default_rng(0).lognormal(0, 0.06, batch.values.shape))
+    np.testing.assert_array_equal(fitted.apply(joined(batch, again)).values, fitted.apply(joined(again, batch)).values)
 
 
 def test_logarithms_of_any_base_are_corrected_like_intensities(fitted):

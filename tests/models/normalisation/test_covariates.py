@@ -4,7 +4,7 @@ import pytest
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.settings import Settings
 from tests.models.normalisation.lab import cohort, described, run
-from tests.models.tables import field
+from tests.models.tables import field, healthy, table
 
 SEXES = ["female", "male"]
 
@@ -60,3 +60,13 @@ def test_notes_say_when_age_or_sex_could_not_be_matched(reference):
     assert "outside the reference's range" in notes[1]
     assert "No age" in notes[2]
     assert "No sex" in notes[3]
+
+
+@pytest.mark.parametrize("wild", [1e15, -1e300])
+def test_an_absurd_value_in_the_reference_does_not_blind_its_feature(wild):
+    values, ages = healthy(70, 30), np.random.default_rng(0).uniform(0, 18, 70).tolist()
+    values[3, 0], values[60, 0] = wild, 10
+    fitted = fit_reference(table(values[:60], age=ages), Settings())
+    scored = score_batch(fitted, table(values[60:], age=ages[60:]))
+    assert scored.verdicts[0].flag
+    assert scored.z[0][0] > 7

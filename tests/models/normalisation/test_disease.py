@@ -5,7 +5,7 @@ import pytest
 
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.settings import Settings
-from tests.models.normalisation.lab import MARKERS, checks, cohort, described, run
+from tests.models.normalisation.lab import MARKERS, checks, cohort, described, panel, plain, run
 from tests.models.tables import field
 
 ABSENT = 0
@@ -72,7 +72,7 @@ def test_controls_or_qcs_show_that_every_patient_is_ill(reference, options):
     assert_found(score_batch(reference, batch_with(2, 50, ill, **options)), ill)
 
 
-@pytest.mark.parametrize("people", [8, 14, 30])
+@pytest.mark.parametrize("people", [8, 14, 30, 50, 150])
 def test_when_all_are_ill_and_nothing_can_show_it_the_batch_is_held(reference, people):
     assert score_batch(reference, batch_with(3, people, range(people))).report.held_reason
 
@@ -88,9 +88,6 @@ def test_a_shared_disease_of_many_features_is_no_batch_effect(reference, ill):
 
 @pytest.mark.parametrize("people", [2, 3, 25])
 def test_a_plain_table_of_patients_with_one_disease_is_flagged(people):
-    def plain(table):
-        return described(table, batch=[None] * len(table.samples), run_order=[None] * len(table.samples))
-
     batch = run(1, people, offset=0.3)
     batch.values[:, MARKERS] *= 20
     scored = score_batch(fit_reference(plain(run(2, 40, offset=0)), Settings()), plain(batch))
@@ -109,6 +106,31 @@ def test_a_marker_that_the_reference_lacks_is_found(reference, people, ill):
     batch.values[ill, ABSENT] = 5e7
     verdicts = score_batch(reference, batch).verdicts
     assert all(verdicts[row].flag and verdicts[row].top_features[0].feature == "m0" for row in ill)
+
+
+@pytest.mark.parametrize("people", [1, 10])
+def test_the_height_of_a_new_marker_does_not_depend_on_the_unit(people):
+    def height(unit):
+        normal, batch = without_marker(cohort(4, 15)), batch_with(5, people, [])
+        batch.values[0, ABSENT] = 1e7
+        normal.values[:] *= unit
+        batch.values[:] *= unit
+        scored = score_batch(fit_reference(normal, Settings()), batch)
+        return scored.z[0][ABSENT]
+
+    assert 10 < height(1e3) == pytest.approx(height(1e-7), rel=0.01)
+
+
+@pytest.mark.parametrize("width", [1, 3, 120])
+@pytest.mark.parametrize("people", [1, 2, 5])
+def test_a_marker_that_is_high_in_the_qcs_too_is_not_corrected_away(width, people):
+    batch = run(1, people, qcs=4, offset=0.2)
+    batch.values[[0, *range(people, people + 4)], 0] *= 100
+    reference = fit_reference(panel(cohort(4, 15, qcs=4, offset=0.2), width), Settings())
+    scored = score_batch(reference, panel(batch, width))
+    assert scored.verdicts[0].flag
+    assert scored.z[0][0] > 8
+    assert all(abs(scored.z[row][0]) < 4 for row in range(1, people))
 
 
 def test_a_contaminant_that_the_qcs_share_hides_no_patient_far_above_it(reference):

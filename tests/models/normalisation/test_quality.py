@@ -6,7 +6,8 @@ import pytest
 from outlierlab.models.normalisation.holding import HELD_NOTE
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.settings import Settings
-from tests.models.normalisation.lab import TECHNICAL_SD, checks, cohort, run
+from tests.models.normalisation.lab import TECHNICAL_SD, checks, cohort, plain, run
+from tests.models.tables import field
 
 PARTS = {"controls": 3, "qcs": 6, "blanks": 2}
 QCS, BLANKS = slice(20, 26), slice(26, 28)
@@ -55,6 +56,15 @@ def test_each_fault_holds_the_batch_with_its_reason(reference, name, cells, fact
 def test_a_lone_sample_is_held_where_batch_effects_are_large_and_nothing_shows_them(reference):
     assert not checks(score_batch(reference, run(2, 1)).report)["uncertainty"].passed
     assert score_batch(reference, run(2, 1, qcs=3)).report.held_reason is None
+
+
+@pytest.mark.parametrize(("people", "offset", "held"), [(1, 0.5, True), (3, 0.5, True), (1, 0, False), (3, 0, False)])
+def test_flags_that_a_run_effect_may_have_caused_are_kept_and_held(people, offset, held):
+    batch = run(2, people, offset=offset)
+    batch.values[:, :3] *= 100
+    scored = score_batch(fit_reference(plain(run(1, 60, offset=0)), Settings()), plain(batch))
+    assert field(scored, "flag").all()
+    assert ("run effect" in (scored.report.held_reason or "")) == held
 
 
 def test_a_file_with_few_of_the_features_is_held(reference):
