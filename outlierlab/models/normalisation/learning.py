@@ -69,7 +69,7 @@ def _quartiles(profile: Profile) -> Singles:
 
     Deviations are shrunk towards that level, so a fixed one would make a new marker's height depend on the unit.
     """
-    quantiles = np.array([row[:4] if row else [np.nan] * 4 for row in profile.quantiles]).T
+    quantiles = profile.quantile_table.T[:4]
     quantiles = np.log(quantiles) if profile.scale == "intensity" else quantiles.clip(-MAX_VALUE, MAX_VALUE)
     lowest = quantiles[0, ~np.isnan(quantiles[0])]
     limit = np.quantile(lowest, 0.1) if len(lowest) else 0
