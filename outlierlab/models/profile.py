@@ -82,6 +82,7 @@ def check_batch(profile: Profile, batch: Table) -> None:
         unlike = _negative_share(values) > MAX_NEGATIVE or abs(np.median(theirs - ours)) > np.log(MAX_FOLD) or flattened
     else:
         unlike = np.median(np.abs(medians - usual[:, 2])) > 2 * np.median(usual[:, 4] - usual[:, 0]) > 0
+        unlike &= len(values) > 2 or len(usual) >= MIN_TO_COMPARE  # One patient can move all of a short panel.
         if len(values) > 2 and len(usual) >= MIN_TO_COMPARE and (usual[:, 1] < 0).mean() > 0.5:
             unlike |= _negative_share(values) == 0 and profile.scale == "zscore"
     if unlike:

@@ -55,6 +55,13 @@ def test_a_batch_on_another_scale_is_refused(cohort, batch):
         check_batch(profile_of(cohort), table(FORMS[batch][0][60:]))
 
 
+def test_a_lone_patient_on_a_short_panel_is_not_taken_for_another_scale():
+    profile = build_profile(table(healthy(60, 2)), Settings(scale="zscore"))
+    check_batch(profile, table(np.full((1, 2), 12.0)))
+    with pytest.raises(InputError, match="scale"):
+        check_batch(profile, table(np.full((5, 2), 1e5)))
+
+
 def test_a_weak_run_is_taken():
     check_batch(profile_of("areas"), table(AREAS[60:] / 30))
 
