@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Depends, Request
 
 from outlierlab.app.lookup import Paging
-from outlierlab.app.reading.wording import quoted
+from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError
 
 

@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
 from outlierlab.app.reading.limits import MAX_SAMPLES
-from outlierlab.app.reading.wording import listed
+from outlierlab.app.wording import listed
 
 # An empty list takes 3 bytes to send and 60 to hold, and an unknown field a kilobyte to report.
 MAX_CONTAINERS = 3 * MAX_SAMPLES

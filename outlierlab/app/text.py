@@ -4,9 +4,12 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
+MAX_FIELD_CHARACTERS = 200
+
 # One line, such as an id or a name.
 Line = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_FIELD_CHARACTERS, pattern=r"^[^\x00-\x1f]*$"),
 ]
 # A reason or a comment.
 Remark = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]

@@ -20,7 +20,7 @@ from outlierlab.app.settings import SettingChanges, change_settings
 from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files, as_sample, as_table, load_measurements, new_upload
 from outlierlab.app.uploads.tables import Measurement
-from outlierlab.app.web.wording import count
+from outlierlab.app.wording import count
 from outlierlab.models.errors import InputError
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Table

@@ -9,9 +9,9 @@ from outlierlab.app.cohorts.schemas import CohortSummary, CohortView, MemberView
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.errors import NotFoundError
 from outlierlab.app.lookup import Page, Paging, newest_first
-from outlierlab.app.reading.wording import listed
 from outlierlab.app.results.outcomes import HAS_DIAGNOSIS
 from outlierlab.app.uploads.tables import Measurement
+from outlierlab.app.wording import listed
 
 
 def find_version(session: Session, name: str, version: int | None = None) -> CohortVersion:

@@ -16,8 +16,8 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.cohorts.tables import CohortVersion
 from outlierlab.app.fhir.resources import CATEGORIES, LAST_UPDATED, STATUS, system_of
 from outlierlab.app.hl7.codes import Code, lab_codes
-from outlierlab.app.reading.wording import quoted
 from outlierlab.app.results.tables import Result
+from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError
 
 Condition = ColumnElement[bool]

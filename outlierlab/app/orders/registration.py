@@ -17,7 +17,7 @@ from outlierlab.app.orders.tables import Order
 from outlierlab.app.orders.usage import first_scored
 from outlierlab.app.reading import ReadOptions, parse_sample_field
 from outlierlab.app.reading.sheet import loose_name
-from outlierlab.app.reading.wording import quoted
+from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Sample
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt
 
-from outlierlab.app.reading.limits import MAX_FIELD_CHARACTERS
+from outlierlab.app.text import MAX_FIELD_CHARACTERS
 from outlierlab.models.table import Sex
 
 # With a constraint, pydantic also refuses half a surrogate pair, which JSON can spell and UTF-8 can't.

@@ -15,9 +15,9 @@ from outlierlab.app.orders.tables import Order
 from outlierlab.app.orders.usage import disproved, first_scored
 from outlierlab.app.reading import Reading
 from outlierlab.app.reading.sheet import loose_name
-from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.app.results.tables import Result
 from outlierlab.app.uploads.tables import Measurement, Upload
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Sample
 

@@ -8,7 +8,7 @@ from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.shapes import Draft, samples_in_rows
 from outlierlab.app.reading.vocabulary import key
-from outlierlab.app.reading.wording import listed
+from outlierlab.app.wording import listed
 from outlierlab.models.errors import InputError
 
 # A ratio of metabolites is infinite where the divisor was not detected.

@@ -8,11 +8,11 @@ from typing import Any
 from outlierlab.app.reading.dates import date_order_of
 from outlierlab.app.reading.fields import parse_sample_field
 from outlierlab.app.reading.grid import Header
-from outlierlab.app.reading.limits import MAX_FIELD_CHARACTERS
 from outlierlab.app.reading.numbers import is_number, is_text
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.vocabulary import FIELD_OF, SAMPLE_FIELDS, key
-from outlierlab.app.reading.wording import quoted
+from outlierlab.app.text import MAX_FIELD_CHARACTERS
+from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError
 
 MOST_UNREAD = 20

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from outlierlab.app.reading.dates import parse_date
-from outlierlab.app.reading.limits import MAX_FIELD_CHARACTERS
 from outlierlab.app.reading.numbers import is_absent, small_number
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.vocabulary import BLANK_NAME, QC_NAME, key, words
-from outlierlab.app.reading.wording import quoted
 from outlierlab.app.reading.writing import unguarded
+from outlierlab.app.text import MAX_FIELD_CHARACTERS
+from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import SampleType, Sex
 

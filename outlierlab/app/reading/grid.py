@@ -10,7 +10,7 @@ from typing import NamedTuple
 from outlierlab.app.reading.limits import MAX_SAMPLES
 from outlierlab.app.reading.numbers import is_number, is_text
 from outlierlab.app.reading.vocabulary import FIELD_OF, ID_HEADINGS, INDEX, UNIT, key
-from outlierlab.app.reading.wording import cell_place
+from outlierlab.app.wording import quoted
 
 HEAD_ROWS = 200
 HEAD_CELLS = 80_000  # The head is cut into cells, which makes it the slowest part to read.
@@ -147,6 +147,11 @@ class Header:
 
     def place(self, row: int, column: int) -> str:
         return cell_place(row, column, self.row.cell(column))
+
+
+def cell_place(row: int, column: int, heading: str) -> str:
+    """A cell's place, counted from 1 as a spreadsheet does."""
+    return f"Row {row}, column {column + 1}" + (f" ({quoted(heading)})" if heading.strip() else "")
 
 
 def _gives_units(row: Row) -> bool:

@@ -17,7 +17,7 @@ from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.rows import NO_ROWS, Texts, data_rows
 from outlierlab.app.reading.shapes import Draft, annotation_columns
 from outlierlab.app.reading.vocabulary import ANNOTATIONS, SUMMARY, VALUES, key, without_file_ending
-from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 
 Positions = NDArray[np.intp]

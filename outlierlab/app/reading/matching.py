@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from outlierlab.app.reading.features import loose_feature_name, numbered
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
-from outlierlab.app.reading.wording import listed
+from outlierlab.app.wording import listed
 from outlierlab.models.table import Feature, Floats, Table
 
 LISTED = 100

@@ -10,7 +10,7 @@ import simdjson
 from fastnumbers import try_array, try_float
 
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.wording import quoted
+from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Floats
 

@@ -24,7 +24,7 @@ from outlierlab.app.reading.vocabulary import (
     describes_feature,
     key,
 )
-from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 
 MOST_DETAILS = 500

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from outlierlab.app.reading.descriptions import Description
 from outlierlab.app.reading.grid import Header, Row
 from outlierlab.app.reading.limits import MAX_FEATURES, check_limit
-from outlierlab.app.reading.wording import listed
+from outlierlab.app.wording import listed
 from outlierlab.models.errors import InputError
 
 NOTE = re.compile(r"[#`*=]|---|\S+\s+[^\d\s]")

@@ -8,7 +8,7 @@ from outlierlab.app.reading.descriptions import Record
 from outlierlab.app.reading.features import numbered
 from outlierlab.app.reading.fields import type_suggested_by
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Sample
 

@@ -6,14 +6,14 @@ from operator import itemgetter
 
 from outlierlab.app.reading.descriptions import Description, field_positions
 from outlierlab.app.reading.features import annotated_features, feature_named
-from outlierlab.app.reading.grid import Header, Row
+from outlierlab.app.reading.grid import Header, Row, cell_place
 from outlierlab.app.reading.limits import check_size
 from outlierlab.app.reading.numbers import Numbers
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.rows import NO_ROWS, Texts, data_rows
 from outlierlab.app.reading.totals import Totals
 from outlierlab.app.reading.vocabulary import ANNOTATIONS, key, without_file_ending
-from outlierlab.app.reading.wording import cell_place, listed
+from outlierlab.app.wording import listed
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature, Floats
 

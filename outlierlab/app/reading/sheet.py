@@ -9,7 +9,7 @@ from outlierlab.app.reading.grid import Header
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.rows import described_rows
 from outlierlab.app.reading.vocabulary import without_file_ending
-from outlierlab.app.reading.wording import listed, quoted
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 
 

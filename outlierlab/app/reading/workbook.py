@@ -11,8 +11,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from outlierlab.app.reading.grid import Grid, Row
 from outlierlab.app.reading.vocabulary import key
-from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.app.reading.workbook_size import check_workbook_size
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 
 DAMAGED = "The file is not an XLSX workbook, or it is damaged. Save it again as XLSX or CSV."

@@ -5,8 +5,8 @@ from outlierlab.app.reading.grid import Grid
 from outlierlab.app.reading.numbers import is_number
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.vocabulary import FIELD_OF, key
-from outlierlab.app.reading.wording import listed, quoted
 from outlierlab.app.reading.workbook import Workbook
+from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 
 # Metabolon delivers its raw areas beside scaled and imputed copies.

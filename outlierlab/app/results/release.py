@@ -12,12 +12,12 @@ from outlierlab.app.deliveries.service import enqueue_deliveries
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import find
 from outlierlab.app.orders.service import ordered_since, orders_by_name
-from outlierlab.app.reading.wording import listed
 from outlierlab.app.results.schemas import PatientCorrection, Release
 from outlierlab.app.results.service import find_done
 from outlierlab.app.results.succession import recount, results_by_measurement, supersede
 from outlierlab.app.results.tables import Change, ChangeKind, Result
 from outlierlab.app.uploads.service import injections_of
+from outlierlab.app.wording import listed
 from outlierlab.models.errors import InputError
 
 

@@ -18,6 +18,7 @@ from outlierlab.app.problems import explain, problem
 from outlierlab.app.web import wording
 from outlierlab.app.web.read_options import option_fields
 from outlierlab.app.web.sign_ins import COOKIE, csrf_token
+from outlierlab.app.wording import count
 from outlierlab.models.profile import SCALE_WORDS
 from outlierlab.models.settings import CorrectionKind
 
@@ -33,7 +34,7 @@ templates = Environment(
 templates.filters |= {
     "age": wording.age,
     "amount": wording.amount,
-    "count": wording.count,
+    "count": count,
     "day": wording.day,
     "p_value": wording.p_value,
     "percent": wording.percent,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
+from outlierlab.app.wording import count
 from outlierlab.models.outcome import TopFeature, Unit, Verdict
 
 NOTHING = "\N{EN DASH}"
@@ -50,10 +51,6 @@ def percent(share: float | None) -> str:
         return NOTHING
     # A share just short of all must not read as all.
     return f"{round(share * 100, 0 if 0.1 <= share < 0.99 else 1):g}%"
-
-
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def qc_value(value: float, unit: Unit) -> str:

@@ -1,8 +1,8 @@
-"""How messages quote a user's text and point to a place in their file."""
+"""How messages quote, list and count things."""
 
 from collections.abc import Iterable
 
-from outlierlab.app.reading.limits import MAX_FIELD_CHARACTERS
+from outlierlab.app.text import MAX_FIELD_CHARACTERS
 
 LISTED = 10
 
@@ -20,6 +20,5 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quoted, distinct[:LISTED])) + more
 
 
-def cell_place(row: int, column: int, heading: str) -> str:
-    """A cell's place, counted from 1 as a spreadsheet does."""
-    return f"Row {row}, column {column + 1}" + (f" ({quoted(heading)})" if heading.strip() else "")
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
