@@ -29,7 +29,7 @@ from outlierlab.app.operations.body_limit import BodyLimit
 from outlierlab.app.operations.rate_limit import RateLimit
 from outlierlab.app.operations.request_log import RequestLog
 from outlierlab.app.orders import routes as orders
-from outlierlab.app.reading import routes as previews
+from outlierlab.app.previews import routes as previews
 from outlierlab.app.results import routes as results
 from outlierlab.app.scans import routes as scans
 from outlierlab.app.validations import routes as validations

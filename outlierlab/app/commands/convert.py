@@ -15,7 +15,7 @@ def convert(
     read: ReadOption = None,
 ) -> None:
     """Print a file's table as CSV: sample_id, then a column per feature."""
-    from outlierlab.app.reading import write_csv
+    from outlierlab.app.spreadsheets import write_csv
 
     table = read_file(file, sheet, read).table
     rows = ([sample.sample_id, *values.tolist()] for sample, values in zip(table.samples, table.values, strict=True))

@@ -40,7 +40,7 @@ def list_all() -> None:
     """Print each key's name, role and dates as CSV."""
     from outlierlab.app.keys.service import list_keys
     from outlierlab.app.lookup import Paging
-    from outlierlab.app.reading.writing import write_csv
+    from outlierlab.app.spreadsheets import write_csv
 
     header = ["name", "role", "created_at", "revoked_at"]
     with _database() as session:

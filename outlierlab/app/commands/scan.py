@@ -22,8 +22,8 @@ def scan(
     read: ReadOption = None,
 ) -> None:
     """Find the outliers within one table, with no reference, and print each sample's score and flag as CSV."""
-    from outlierlab.app.reading import write_csv
     from outlierlab.app.scans.schemas import ScanRequest
+    from outlierlab.app.spreadsheets import write_csv
     from outlierlab.app.validation_errors import validating
     from outlierlab.models.scan.review import MAX_SAMPLES, scan_table
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 
 from outlierlab.app.columns import now
-from outlierlab.app.reading.writing import write_csv
+from outlierlab.app.spreadsheets import write_csv
 
 AMINO_ACIDS = """alanine arginine asparagine aspartate citrulline cystine glutamate glutamine glycine histidine
 isoleucine leucine lysine methionine ornithine phenylalanine proline serine taurine threonine tryptophan tyrosine

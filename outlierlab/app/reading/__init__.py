@@ -4,16 +4,5 @@ from outlierlab.app.reading.fields import parse_sample_field
 from outlierlab.app.reading.matching import FeatureMatch, Matched, match_features
 from outlierlab.app.reading.options import ReadOptions
 from outlierlab.app.reading.reader import Reading, read_table
-from outlierlab.app.reading.writing import write_csv, write_xlsx
 
-__all__ = [
-    "FeatureMatch",
-    "Matched",
-    "ReadOptions",
-    "Reading",
-    "match_features",
-    "parse_sample_field",
-    "read_table",
-    "write_csv",
-    "write_xlsx",
-]
+__all__ = ["FeatureMatch", "Matched", "ReadOptions", "Reading", "match_features", "parse_sample_field", "read_table"]

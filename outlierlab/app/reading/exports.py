@@ -9,11 +9,11 @@ from itertools import dropwhile, takewhile
 from outlierlab.app.reading import skyline
 from outlierlab.app.reading.biocrates import read_biocrates
 from outlierlab.app.reading.grid import Grid, Header, Row
-from outlierlab.app.reading.metabolon import SAMPLE_IDS, read_client_table, read_metabolon
+from outlierlab.app.reading.metabolon import CLIENT_TABLE, SAMPLE_IDS, read_client_table, read_metabolon
 from outlierlab.app.reading.mztab import read_mztab
 from outlierlab.app.reading.numbers import is_absent, is_text, small_number
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.plain import samples_by_column
+from outlierlab.app.reading.plain import read_sample_columns
 from outlierlab.app.reading.shapes import Draft, samples_in_columns
 from outlierlab.app.reading.vocabulary import ANNOTATION_OF, describes_feature, key, words
 from outlierlab.models.errors import InputError
@@ -94,7 +94,7 @@ def _msdial(header: Header, options: ReadOptions) -> Draft:
     last = last or header.find("msmsspectrum", "eispectrum", "spectrumreferencefilename")
     if last is None:
         # Someone has trimmed the export, and it reads as a plain table whose features match by position.
-        return samples_by_column(header, _in_minutes(options), [], untargeted=True)
+        return read_sample_columns(header, _in_minutes(options), [], untargeted=True)
     columns = [
         at
         for at in range(last + 1, len(header.cells))
@@ -154,7 +154,7 @@ LAYOUTS = (
     Layout("Compound Discoverer", (r"(norm)?area.+rawf\d+",), _compound_discoverer),
     Layout("Metabolon", ("biochemical(name)?", "compid|superpathway|pathwaysortorder"), read_metabolon),
     Layout("Metabolon", ("compid", "superpathway|platform"), read_metabolon, above="|".join(SAMPLE_IDS)),
-    Layout("Metabolon client data table", ("parentsamplename",), read_client_table),
+    Layout(CLIENT_TABLE, ("parentsamplename",), read_client_table),
     Layout(
         "Biocrates", ("(plate|sample)barcode", "sampletype", "sampleidentification|measurementtime"), read_biocrates
     ),

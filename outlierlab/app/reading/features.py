@@ -11,7 +11,7 @@ from outlierlab.app.reading.descriptions import Description
 from outlierlab.app.reading.limits import MAX_NAME_CHARACTERS, check_limit
 from outlierlab.app.reading.numbers import is_absent, small_number
 from outlierlab.app.reading.options import ReadOptions
-from outlierlab.app.reading.writing import unguarded
+from outlierlab.app.spreadsheets import unguarded
 from outlierlab.app.wording import listed, quoted
 from outlierlab.models.errors import InputError
 from outlierlab.models.table import Feature

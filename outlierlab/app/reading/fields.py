@@ -9,7 +9,7 @@ from outlierlab.app.reading.dates import parse_date
 from outlierlab.app.reading.numbers import is_absent, small_number
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.vocabulary import BLANK_NAME, QC_NAME, key, words
-from outlierlab.app.reading.writing import unguarded
+from outlierlab.app.spreadsheets import unguarded
 from outlierlab.app.text import MAX_FIELD_CHARACTERS
 from outlierlab.app.wording import quoted
 from outlierlab.models.errors import InputError

@@ -7,13 +7,14 @@ from outlierlab.app.reading.grid import Header
 from outlierlab.app.reading.headers import find_header
 from outlierlab.app.reading.numbers import is_absent, is_number
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
-from outlierlab.app.reading.plain import samples_by_row
+from outlierlab.app.reading.plain import read_sample_rows
 from outlierlab.app.reading.rows import described_rows
 from outlierlab.app.reading.shapes import Draft, samples_in_columns
 from outlierlab.app.reading.vocabulary import describes_feature, key
 from outlierlab.app.reading.workbook import Workbook
 from outlierlab.models.table import Feature
 
+CLIENT_TABLE = "Metabolon client data table"
 # The lab's own id comes first, since that is what its sample sheet has.
 SAMPLE_IDS = ("clientsampleid", "clientidentifier", "samplename", "parentsamplename", "sampleid", "parentsampleid")
 
@@ -35,7 +36,7 @@ def read_metabolon(header: Header, options: ReadOptions) -> Draft:
 
 def read_client_table(header: Header, options: ReadOptions) -> Draft:
     """A row per sample, and a column per CHEM_ID."""
-    return samples_by_row(header, options, [])
+    return read_sample_rows(header, options, [])
 
 
 def add_client_table_sheets(

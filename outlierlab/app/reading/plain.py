@@ -35,7 +35,9 @@ def read_plain(header: Header, options: ReadOptions, sheet_names: Set[str]) -> t
     _refuse_values_as_header(header, options)
     warnings: list[str] = []
     orientation = options.orientation or orientation_of(header, options, sheet_names, warnings)
-    read = {"samples_in_rows": samples_by_row, "samples_in_columns": samples_by_column, "long": read_long}[orientation]
+    read = {"samples_in_rows": read_sample_rows, "samples_in_columns": read_sample_columns, "long": read_long}[
+        orientation
+    ]
     draft = read(header, options, warnings)
     draft.warnings[:0] = warnings
     return orientation.replace("_", " ").replace("long", "long form"), draft
@@ -52,7 +54,7 @@ def _refuse_values_as_header(header: Header, options: ReadOptions) -> None:
             )
 
 
-def samples_by_row(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
+def read_sample_rows(header: Header, options: ReadOptions, warnings: list[str]) -> Draft:
     fields = field_columns(header, options)
     used = set(fields.values())
     others = [at for at, cell in enumerate(header.cells) if at not in used and cell.strip()]
@@ -105,7 +107,9 @@ def _without_text_at_the_edges(header: Header, columns: list[int]) -> list[int]:
     return columns[start:end]
 
 
-def samples_by_column(header: Header, options: ReadOptions, warnings: list[str], *, untargeted: bool = False) -> Draft:
+def read_sample_columns(
+    header: Header, options: ReadOptions, warnings: list[str], *, untargeted: bool = False
+) -> Draft:
     annotations = annotation_columns(header)
     corner = header.corner
     if "name" not in annotations and corner not in annotations.values():

@@ -13,7 +13,7 @@ from outlierlab.app.reading.features import kept_apart
 from outlierlab.app.reading.grid import Grid
 from outlierlab.app.reading.headers import find_header
 from outlierlab.app.reading.limits import MAX_BYTES, MAX_SAMPLES, check_limit
-from outlierlab.app.reading.metabolon import add_client_table_sheets
+from outlierlab.app.reading.metabolon import CLIENT_TABLE, add_client_table_sheets
 from outlierlab.app.reading.options import DEFAULT_OPTIONS, ReadOptions
 from outlierlab.app.reading.plain import read_plain
 from outlierlab.app.reading.samples import samples_of
@@ -57,7 +57,7 @@ def read_table(
         layout, draft = export or read_plain(find_header(grid, options), options, names - {""})
     warnings += draft.warnings
     records = records_of(draft.descriptions, options, warnings, export=export is not None)
-    if book and layout == "Metabolon client data table":
+    if book and layout == CLIENT_TABLE:
         draft.features = add_client_table_sheets(book, records, draft.features, options, warnings)
     if entries:
         apply_sheet(records, entries, warnings, overrules=export is not None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from outlierlab.app.reading.writing import write_csv, write_xlsx
+from outlierlab.app.spreadsheets import write_csv, write_xlsx
 from outlierlab.models.outcome import TopFeature, Verdict
 
 COLUMNS = (

@@ -5,7 +5,7 @@ from fastapi import Form, Request, Response
 from outlierlab.app.cohorts.service import list_cohorts
 from outlierlab.app.keys.access import Analyst, Reviewer
 from outlierlab.app.lookup import Paging
-from outlierlab.app.reading.preview import preview_files
+from outlierlab.app.previews.service import preview_files
 from outlierlab.app.requests import Database
 from outlierlab.app.uploads.forms import FilesForm
 from outlierlab.app.web.rendering import page_router, render

@@ -3,7 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 
 from outlierlab.app.keys.access import Analyst
-from outlierlab.app.reading.preview import Preview, preview_files
+from outlierlab.app.previews.schemas import Preview
+from outlierlab.app.previews.service import preview_files
 from outlierlab.app.requests import Database
 from outlierlab.app.uploads.forms import FilesForm
 

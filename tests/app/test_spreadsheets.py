@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from outlierlab.app.reading import write_csv, write_xlsx
+from outlierlab.app.spreadsheets import write_csv, write_xlsx
 from tests.app.reading.files import cells, read
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@A1", " =1", "\t=1", "a;=1", "{=1}"]

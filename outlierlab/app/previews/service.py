@@ -1,36 +1,16 @@
-"""Says how a file would be read, and stores nothing."""
-
 import math
 from collections import Counter
 
 import numpy as np
-from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from outlierlab.app.batches.admission import admit
 from outlierlab.app.cohorts.service import find_version
-from outlierlab.app.reading.matching import FeatureMatch, match_features
+from outlierlab.app.previews.schemas import SHOWN_FEATURES, SHOWN_SAMPLES, Preview
+from outlierlab.app.reading import match_features
 from outlierlab.app.uploads.intake import take_in
 from outlierlab.app.uploads.service import Files
 from outlierlab.models.errors import InputError
-from outlierlab.models.table import Feature, Sample, SampleType
-
-SHOWN_SAMPLES = 200
-SHOWN_FEATURES = 20
-
-
-class Preview(BaseModel):
-    layout: str = Field(examples=["MS-DIAL"])
-    n_samples: int = Field(description="Injections, so technical replicates count each.")
-    n_features: int
-    n_missing_values: int
-    sample_types: dict[SampleType, int]
-    samples: list[Sample] = Field(description=f"The first {SHOWN_SAMPLES}.")
-    features: list[Feature] = Field(description=f"The first {SHOWN_FEATURES}, as the file has them.")
-    values: list[list[float | None]] = Field(description="For those samples and features.")
-    warnings: list[str]
-    feature_match: FeatureMatch | None = Field(None, description="With the cohort, if one was named.")
-    refusal: str | None = Field(None, description="Why that cohort would refuse the file as a batch.")
 
 
 def preview_files(session: Session, files: Files, cohort: str | None = None) -> Preview:
