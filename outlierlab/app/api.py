@@ -12,7 +12,6 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 from outlierlab import __version__
 from outlierlab.app import problems
 from outlierlab.app.audit import routes as audit
-from outlierlab.app.batches import json_routes
 from outlierlab.app.batches import routes as batches
 from outlierlab.app.cohorts import routes as cohorts
 from outlierlab.app.deliveries import routes as deliveries
@@ -37,7 +36,7 @@ from outlierlab.app.web import routes as web
 from outlierlab.app.web.serving import serve_browsers
 
 FEATURES = (
-    *(previews, cohorts, batches, json_routes, results, detectors, validations, scans),
+    *(previews, cohorts, batches, results, detectors, validations, scans),
     *(orders, hl7, fhir, deliveries, feed),
     *(keys, audit, erasure, operations, web),
 )

@@ -1,10 +1,12 @@
+import io
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Header, Query, Response
+from fastapi import APIRouter, Body, Header, Query, Request, Response
 from sqlalchemy.orm import Session
 
 from outlierlab.app.batches import service
-from outlierlab.app.batches.schemas import BatchSummary, BatchView, RescoreRequest
+from outlierlab.app.batches.json_files import JsonFiles
+from outlierlab.app.batches.schemas import BatchSummary, BatchView, JsonBatch, RescoreRequest
 from outlierlab.app.batches.tables import Batch, BatchState
 from outlierlab.app.batches.waiting import submit_and_wait
 from outlierlab.app.keys.access import Analyst, Reviewer, Viewer
@@ -48,6 +50,26 @@ async def upload_batch(
     return await submit_and_wait(
         caller,
         lambda session: service.submit_batch(session, name, files, changes, idempotency_key=idempotency_key),
+        wait,
+        response,
+    )
+
+
+@router.post("/cohorts/{name}/batches/json", status_code=201, responses=NOT_YET)
+async def post_batch(
+    caller: Analyst,
+    name: str,
+    batch: JsonBatch,
+    request: Request,
+    response: Response,
+    wait: Wait = 30,
+    idempotency_key: IdempotencyKey = None,
+) -> BatchView:
+    """Score a batch that is given as JSON. The checks and the answer are those of a file."""
+    files = JsonFiles(io.BytesIO(await request.body()), options=batch.options, samples=batch.samples)
+    return await submit_and_wait(
+        caller,
+        lambda session: service.submit_batch(session, name, files, batch.settings, idempotency_key=idempotency_key),
         wait,
         response,
     )

@@ -1,13 +1,18 @@
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat
 
 from outlierlab.app.batches.tables import BatchState
-from outlierlab.app.reading import FeatureMatch
+from outlierlab.app.orders.schemas import Cell, Identifier, SampleDetails
+from outlierlab.app.reading import FeatureMatch, ReadOptions
+from outlierlab.app.reading.limits import MAX_SAMPLES
 from outlierlab.app.results.schemas import Provenance, ResultView
 from outlierlab.app.settings import SettingChanges
 from outlierlab.app.text import Remark
 from outlierlab.models.outcome import BatchReport
+
+FeatureName = Annotated[str, Field(pattern=r"^[^\x00]*[^\x00\s][^\x00]*$")]
 
 
 class BatchSummary(Provenance):
@@ -41,3 +46,23 @@ class RescoreRequest(BaseModel):
     settings: SettingChanges = Field(
         default={}, description="Changes to that version's settings.", examples=[{"detector": "mahalanobis"}]
     )
+
+
+class JsonSample(SampleDetails):
+    sample_type: Cell | None = Field(default=None, examples=["patient"])
+    batch: Identifier | None = None
+    run_order: StrictFloat | Cell | None = None
+    diagnosis: Cell | None = None
+    values: dict[FeatureName, Annotated[StrictFloat, Field(allow_inf_nan=False)] | None] = Field(
+        fail_fast=True,
+        description="By feature. One that is null, or that only other samples have, is an empty cell.",
+        examples=[{"phenylalanine": 812000, "tyrosine": 90400}],
+    )
+
+
+class JsonBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    samples: list[JsonSample] = Field(min_length=1, max_length=MAX_SAMPLES, fail_fast=True)
+    settings: SettingChanges = Field(default={}, description="For this batch alone.")
+    options: ReadOptions = ReadOptions()

@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 
-from outlierlab.app.erasure.service import Erased, Erasure, erase_patient
+from outlierlab.app.erasure.schemas import Erased, Erasure
+from outlierlab.app.erasure.service import erase_patient
 from outlierlab.app.keys.access import Admin
 from outlierlab.app.requests import Database
 from outlierlab.app.strict_json import StrictJsonRoute

@@ -1,6 +1,5 @@
 """Finding all that is stored about a patient, and deleting it."""
 
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import delete, event, select
 from sqlalchemy.orm import Session
 
@@ -10,10 +9,10 @@ from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.columns import new_id
 from outlierlab.app.database import empty_write_ahead_log, take_write_turn
 from outlierlab.app.deliveries.tables import UNSETTLED, Delivery
+from outlierlab.app.erasure.schemas import Erased
 from outlierlab.app.erasure.scrubbing import scrub_ids
 from outlierlab.app.errors import ConflictError, NotFoundError
 from outlierlab.app.orders.tables import Order
-from outlierlab.app.results.schemas import TypedId
 from outlierlab.app.results.succession import recount
 from outlierlab.app.results.tables import Change, Result
 from outlierlab.app.uploads.tables import Measurement
@@ -21,23 +20,6 @@ from outlierlab.models.errors import InputError
 from outlierlab.models.profile import build_profile
 
 VERSION_WARNING = "Samples were erased from this version. Scoring against it no longer repeats its earlier results."
-
-
-class Erasure(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    patient_id: TypedId = Field(examples=["P4"])
-
-
-class Erased(BaseModel):
-    measurements: int
-    results: int
-    orders: int
-    cohort_versions: int = Field(description="Versions that lost a reference sample.")
-    unclaimed: list[str] = Field(
-        description="This patient's sample ids that were also uploaded without a patient id, and so may be "
-        "someone else's. They stay. Erase each that is theirs, with the sample id as `patient_id`."
-    )
 
 
 class Traces:

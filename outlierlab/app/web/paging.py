@@ -13,6 +13,7 @@ Row = TypeVar("Row")
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 ROWS = 30
 LEAF_ROWS = 15  # These tables share their page with others.
+EVERY_COHORT = Paging(limit=1000)  # For a form's list to choose from.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from outlierlab.app.batches.tables import Batch
 from outlierlab.app.deliveries.destinations import list_destinations
 from outlierlab.app.deliveries.schemas import DeliverySearch
 from outlierlab.app.deliveries.service import list_deliveries
-from outlierlab.app.erasure.service import Erasure, Traces
+from outlierlab.app.erasure.schemas import Erasure
+from outlierlab.app.erasure.service import Traces
 from outlierlab.app.keys.access import Admin
 from outlierlab.app.keys.service import list_keys
 from outlierlab.app.requests import Database

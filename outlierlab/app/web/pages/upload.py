@@ -4,17 +4,15 @@ from fastapi import Form, Request, Response
 
 from outlierlab.app.cohorts.service import list_cohorts
 from outlierlab.app.keys.access import Analyst, Reviewer
-from outlierlab.app.lookup import Paging
 from outlierlab.app.previews.service import preview_files
 from outlierlab.app.requests import Database
 from outlierlab.app.uploads.forms import FilesForm
+from outlierlab.app.web.paging import EVERY_COHORT
 from outlierlab.app.web.rendering import page_router, render
 from outlierlab.models.detectors import describe_detectors
 from outlierlab.models.settings import Settings
 
 router = page_router()
-
-EVERY_COHORT = Paging(limit=1000)
 
 
 @router.get("/upload")

@@ -7,8 +7,7 @@ from outlierlab.app.requests import Database
 from outlierlab.app.validations.service import list_validations, show_validation
 from outlierlab.app.validations.tables import Validation
 from outlierlab.app.web import charts
-from outlierlab.app.web.pages.upload import EVERY_COHORT
-from outlierlab.app.web.paging import Screenful
+from outlierlab.app.web.paging import EVERY_COHORT, Screenful
 from outlierlab.app.web.rendering import page_router, render
 from outlierlab.models.detectors import describe_detectors
 from outlierlab.models.validation.options import ValidationOptions
