@@ -19,6 +19,7 @@ from outlierlab.models.detectors.neural.autoencoder import Autoencoder
 
 # The validation context of what was checked when it was stored, and must open even where PyTorch is not installed.
 STORED = "stored"
+MAX_ALPHA = 0.5
 Scale = Literal["intensity", "log", "zscore"]
 CorrectionKind = Literal["dilution", "drift", "batch", "age", "sex"]
 
@@ -33,7 +34,9 @@ class Settings(BaseModel):
     pca: Literal["auto"] | Annotated[StrictInt, Field(ge=1, le=1000)] | None = Field(
         default="auto", description="Components fitted on reference plus batch: what suits the detector, or none."
     )
-    alpha: float = Field(default=0.05, gt=0, le=0.5, description="The share of normal samples that may be flagged.")
+    alpha: float = Field(
+        default=0.05, gt=0, le=MAX_ALPHA, description="The share of normal samples that may be flagged."
+    )
     scale: Literal["auto"] | Scale = Field(default="auto", description="`auto` decides when the cohort is made.")
     corrections: tuple[CorrectionKind, ...] = Field(
         default=get_args(CorrectionKind), description="What may be corrected for, where the data support it."

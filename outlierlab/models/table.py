@@ -31,6 +31,11 @@ class Sample:
     diagnosis: str | None = None
 
     @property
+    def patient(self) -> str:
+        """The id that it is filed under: its patient's, or else its own."""
+        return self.patient_id or self.sample_id
+
+    @property
     def is_person(self) -> bool:
         """Whether it is one person's sample. QC pools and blanks get no result."""
         return self.sample_type in ("patient", "control")

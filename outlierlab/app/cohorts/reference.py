@@ -12,8 +12,7 @@ from sqlalchemy.orm import Session
 
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.config import config
-from outlierlab.app.reading import match_features
-from outlierlab.app.uploads.service import as_sample, as_table, load_measurements
+from outlierlab.app.uploads.service import as_sample, load_measurements, match_upload
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.models.outcome import Suspect
 from outlierlab.models.pipeline import Reference, fit_reference
@@ -45,7 +44,7 @@ def reference_table(measurements: Sequence[Measurement], features: Sequence[Feat
     values = np.full((len(measurements), len(features)), np.nan)
     samples = []
     for place, (upload, rows) in enumerate(groupby(enumerate(measurements), lambda pair: pair[1].upload)):
-        names = match_features(as_table(upload, []), features, upload.options).table.feature_names
+        names = match_upload(upload, features).table.feature_names
         source = np.flatnonzero([name in column_of for name in names])
         target = np.array([column_of[names[column]] for column in source], dtype=np.intp)
         for row, measurement in rows:

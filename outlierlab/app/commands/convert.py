@@ -1,12 +1,12 @@
 """`outlierlab convert`: shows a file as it is read."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from outlierlab.app.commands.options import ReadOption, SheetOption, read_file
+from outlierlab.app.commands.terminal import print_csv
 
 
 def convert(
@@ -19,4 +19,4 @@ def convert(
 
     table = read_file(file, sheet, read).table
     rows = ([sample.sample_id, *values.tolist()] for sample, values in zip(table.samples, table.values, strict=True))
-    sys.stdout.buffer.write(write_csv(["sample_id", *table.feature_names], rows).encode())
+    print_csv(write_csv(["sample_id", *table.feature_names], rows))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from outlierlab.app.commands.terminal import print_csv
 from outlierlab.app.keys.roles import Role
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def list_all() -> None:
     header = ["name", "role", "created_at", "revoked_at"]
     with _database() as session:
         keys = [key.model_dump(mode="json") for key in list_keys(session, Paging(limit=10**9)).items]
-    print(write_csv(header, [[key[column] for column in header] for key in keys]), end="")
+    print_csv(write_csv(header, [[key[column] for column in header] for key in keys]))
 
 
 @app.command()

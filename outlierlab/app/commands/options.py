@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from outlierlab.app.commands.terminal import warn
 from outlierlab.models.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ TableArgument = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 SheetOption = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A sample sheet.")]
 ReadOption = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Settles an ambiguous reading.")]
 ParamOption = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A parameter of the detector.")]
+ScaleOption = Annotated[str, typer.Option(help="auto, intensity, log or zscore.")]
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=1, max=65535)]
 
@@ -36,11 +38,6 @@ def typed(text: str) -> Any:
 
 def typed_pairs(given: list[str] | None) -> dict[str, Any]:
     return {name: typed(value) for name, value in pairs(given).items()}
-
-
-def warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        typer.echo(f"Warning: {warning}", err=True)
 
 
 def read_options(read: list[str] | None) -> "ReadOptions":

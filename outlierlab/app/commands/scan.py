@@ -1,17 +1,9 @@
-import sys
 from typing import Annotated
 
 import typer
 
-from outlierlab.app.commands.options import (
-    ParamOption,
-    ReadOption,
-    SheetOption,
-    TableArgument,
-    read_file,
-    typed_pairs,
-    warn,
-)
+from outlierlab.app.commands.options import ParamOption, ReadOption, SheetOption, TableArgument, read_file, typed_pairs
+from outlierlab.app.commands.terminal import print_csv, warn
 
 
 def scan(
@@ -33,4 +25,4 @@ def scan(
     found = scan_table(table, scanner)
     warn(found.warnings)
     typer.echo(f"Parameters: {', '.join(f'{name}={value}' for name, value in found.params.items())}", err=True)
-    sys.stdout.write(write_csv(["sample_id", "score", "flag"], found.rows))
+    print_csv(write_csv(["sample_id", "score", "flag"], found.rows))

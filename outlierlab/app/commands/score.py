@@ -1,4 +1,3 @@
-import sys
 from typing import Annotated
 
 import typer
@@ -6,14 +5,15 @@ import typer
 from outlierlab.app.commands.options import (
     ParamOption,
     ReadOption,
+    ScaleOption,
     SheetOption,
     TableArgument,
     read_file,
     read_options,
     typed,
     typed_pairs,
-    warn,
 )
+from outlierlab.app.commands.terminal import print_csv, warn
 
 
 def score(
@@ -23,7 +23,7 @@ def score(
     param: ParamOption = None,
     pca: Annotated[str, typer.Option(help="auto, a number of components, or null for none.")] = "auto",
     alpha: Annotated[float, typer.Option(help="The share of normal samples that may be flagged.")] = 0.05,
-    scale: Annotated[str, typer.Option(help="auto, intensity, log or zscore.")] = "auto",
+    scale: ScaleOption = "auto",
     setting: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any other setting, such as scaling=all_samples.")
     ] = None,
@@ -49,9 +49,9 @@ def score(
     warn(list(dict.fromkeys([*fitted.warnings, *matched.warnings, *scored.report.warnings])))
     if scored.report.held_reason:
         warn([f"The batch fails QC: {scored.report.held_reason}"])
-    results = []
-    for row, verdict in sorted(scored.verdicts.items()):
-        sample = table.samples[row]
-        patient_id = sample.patient_id or sample.sample_id
-        results.append(SampleVerdict(**dict(verdict), sample_id=sample.sample_id, patient_id=patient_id))
-    sys.stdout.write(results_csv(results, SampleVerdict))
+    pairs = [(table.samples[row], verdict) for row, verdict in scored.verdicts.items()]
+    results = [
+        SampleVerdict(**dict(verdict), sample_id=sample.sample_id, patient_id=sample.patient)
+        for sample, verdict in pairs
+    ]
+    print_csv(results_csv(results, SampleVerdict))

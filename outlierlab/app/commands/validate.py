@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from outlierlab.app.commands.options import ReadOption, SheetOption, TableArgument, read_file, read_options, warn
+from outlierlab.app.commands.options import ReadOption, ScaleOption, SheetOption, TableArgument, read_file, read_options
+from outlierlab.app.commands.terminal import warn
 
 
 def validate(
@@ -17,7 +18,7 @@ def validate(
     folds: Annotated[int, typer.Option(help="The most parts that the reference is split into.")] = 10,
     batch_size: Annotated[int, typer.Option(help="The most samples in a batch that has no label.")] = 40,
     alpha: Annotated[float, typer.Option(help="The alpha that detectors are compared at.")] = 0.05,
-    scale: Annotated[str, typer.Option(help="auto, intensity, log or zscore.")] = "auto",
+    scale: ScaleOption = "auto",
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes; one per core by default, up to 8.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print all figures, curves and findings as JSON.")] = False,
     reference_samples: SheetOption = None,

@@ -8,9 +8,9 @@ import numpy as np
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, undefer
 
-from outlierlab.app.reading import Reading, ReadOptions, read_table
+from outlierlab.app.reading import Matched, Reading, ReadOptions, match_features, read_table
 from outlierlab.app.uploads.tables import Measurement, Upload
-from outlierlab.models.table import Sample, Table
+from outlierlab.models.table import Feature, Sample, Table
 
 SAMPLE_FIELDS = [column.name for column in fields(Sample)]
 
@@ -56,7 +56,7 @@ def new_upload(files: Files, reading: Reading) -> tuple[Upload, list[Measurement
     measurements = []
     for sample, values in zip(table.samples, table.values, strict=True):
         described = {name: getattr(sample, name) for name in SAMPLE_FIELDS}
-        described["patient_id"] = sample.patient_id or sample.sample_id
+        described["patient_id"] = sample.patient
         measurements.append(Measurement(upload=upload, values=values, **described))
     return upload, measurements
 
@@ -81,3 +81,8 @@ def as_table(upload: Upload, measurements: Sequence[Measurement]) -> Table:
     """Rows of one upload as the table that they came from."""
     values = np.array([row.values for row in measurements]).reshape(len(measurements), len(upload.features))
     return Table([as_sample(row) for row in measurements], upload.features, values)
+
+
+def match_upload(upload: Upload, features: Sequence[Feature], measurements: Sequence[Measurement] = ()) -> Matched:
+    """An upload's features matched to a cohort's, with those of its rows that are given."""
+    return match_features(as_table(upload, measurements), features, upload.options)

@@ -14,8 +14,7 @@ from outlierlab.app.cohorts.reference import load_reference_table
 from outlierlab.app.config import config
 from outlierlab.app.database import take_write_turn, transaction
 from outlierlab.app.lookup import find
-from outlierlab.app.reading import match_features
-from outlierlab.app.uploads.service import as_table, load_measurements
+from outlierlab.app.uploads.service import load_measurements, match_upload
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.app.validations.tables import Validation, ValidationPatient
 from outlierlab.models.validation.findings import PValues
@@ -42,8 +41,8 @@ def run_stored_validation(validation_id: str) -> tuple[ValidationReport, dict[in
         reference, sources = load_reference_table(session, version), []
         # Each upload is scored whole, since normalisation and PCA depend on a patient's batch-mates.
         for upload, rows in groupby(patients, lambda row: row.upload):
-            table = as_table(upload, load_measurements(session, Measurement.upload_number == upload.number))
-            matched = match_features(table, version.features, upload.options).table
+            whole = load_measurements(session, Measurement.upload_number == upload.number)
+            matched = match_upload(upload, version.features, whole).table
             ids = [row.sample_id for row in rows]
             sources.append(Confirmed(matched, ids, is_one_batch=validation.input_sha256 is None))
     jobs, note = config().validation_jobs, partial(_note_progress, validation_id)

@@ -12,10 +12,9 @@ from outlierlab.app.cohorts.tables import CohortVersion
 from outlierlab.app.database import actor, take_write_turn
 from outlierlab.app.errors import ConflictError
 from outlierlab.app.lookup import Page, Paging, find, newest_first
-from outlierlab.app.reading import match_features
 from outlierlab.app.results.outcomes import confirmed_patients
 from outlierlab.app.uploads.intake import take_in
-from outlierlab.app.uploads.service import Files, as_sample, as_table, new_upload
+from outlierlab.app.uploads.service import Files, as_sample, match_upload, new_upload
 from outlierlab.app.uploads.tables import Measurement
 from outlierlab.app.validation_errors import validating
 from outlierlab.app.validations.jobs import validation_job
@@ -76,7 +75,7 @@ def show_validation(session: Session, validation: Validation) -> ValidationView:
     patients = stored_patients(session, validation)
     if validation.input_sha256 and patients:
         upload = patients[0].measurement.upload
-        matched = match_features(as_table(upload, []), validation.version.features, upload.options)
+        matched = match_upload(upload, validation.version.features)
         view.warnings = [*upload.warnings, *matched.warnings]
     if view.state == "done" and view.report:
         view.findings = list_findings(

@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from outlierlab.app.reading import match_features
 from outlierlab.app.results.tables import Result
-from outlierlab.app.uploads.service import as_table
+from outlierlab.app.uploads.service import match_upload
 from outlierlab.app.web.wording import STANDS_OUT
 from outlierlab.models.outcome import TopFeature
 from outlierlab.models.profile import measured_cells
@@ -54,7 +53,7 @@ class SampleFeatures:
     def __init__(self, result: Result) -> None:
         upload, version = result.batch.upload, result.batch.version
         self.profile = version.profile
-        self.features = match_features(as_table(upload, []), version.features, upload.options).table.features
+        self.features = match_upload(upload, version.features).table.features
         self.columns = {feature.name: column for column, feature in enumerate(self.features)}
         self.in_profile = {name: at for at, name in enumerate(self.profile.features)}
         values = result.measurement.values

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from outlierlab.models.errors import InputError
+from outlierlab.models.normalisation.replicates import group_replicates
 from outlierlab.models.scan.scanners import Scanner
 from outlierlab.models.table import Floats, Table
 
@@ -61,12 +62,9 @@ def min_max(values: Floats) -> Floats:
 
 
 def _people(table: Table) -> tuple[list[str], Floats]:
-    injections: dict[str, list[int]] = {}
-    for row, sample in enumerate(table.samples):
-        if sample.is_person:
-            injections.setdefault(sample.sample_id, []).append(row)
-    values = table.values[[rows[0] for rows in injections.values()]]
-    for at, rows in enumerate(injections.values()):
+    groups = group_replicates(table.samples)
+    values = table.values[[rows[0] for rows in groups]]
+    for at, rows in enumerate(groups):
         if len(rows) > 1:
             values[at] = np.ma.masked_invalid(table.values[rows]).mean(axis=0).filled(np.nan)
-    return list(injections), values
+    return [table.samples[rows[0]].sample_id for rows in groups], values

@@ -45,7 +45,7 @@ def _findings(patients: Sequence[tuple[Sample, PValues]], detector: str, alpha: 
     missed = [
         Miss(
             sample_id=sample.sample_id,
-            patient_id=sample.patient_id or sample.sample_id,
+            patient_id=sample.patient,
             diagnosis=sample.diagnosis,
             p_value=p_value,
         )

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from outlierlab.models.settings import MAX_ALPHA
 from outlierlab.models.table import Floats, Indices, Singles
 from outlierlab.models.validation.report import Figures, Interval, OperatingPoint, PointName
 
 RESAMPLES = 1000
 TAIL = 0.025
 WANTED_RECALL = 0.9
-MAX_ALPHA = 0.5  # The limit of Settings.alpha.
 
 
 def count_unjudged_as_wrong(p_values: Floats, is_patient: NDArray[np.bool_]) -> Floats:

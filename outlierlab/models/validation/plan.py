@@ -60,7 +60,7 @@ class Plan:
 
     @property
     def people(self) -> Indices:
-        return np.unique([_person(sample) for sample in self.cases], return_inverse=True)[1]
+        return np.unique([sample.patient for sample in self.cases], return_inverse=True)[1]
 
 
 @dataclass(eq=False)
@@ -88,7 +88,7 @@ def split_reference(
     first_injections = {sample.sample_id: sample for sample in reversed(reference) if sample.is_person}
     normal = [first_injections[sample_id] for sample_id in sorted(first_injections)]
     both = first_injections.keys() & {sample.sample_id for sample in patients}
-    if both := both or set(map(_person, normal)) & set(map(_person, patients)):
+    if both := both or {sample.patient for sample in normal} & {sample.patient for sample in patients}:
         raise OverlapError(
             f'"{min(both)}" is in the reference and among the confirmed patients. '
             "Remove it from the reference or, if these are two people, give them different ids."
@@ -143,10 +143,6 @@ def make_plan(reference: Table, sources: Sequence[Confirmed], alpha: float, opti
     return Plan(reference, cases, np.arange(len(cases)) >= len(normal), folds, [MIXED_WARNING] if mixed else [])
 
 
-def _person(sample: Sample) -> str:
-    return sample.patient_id or sample.sample_id
-
-
 def _tubes(table: Table, number: int | None) -> dict[str | int, _Tube]:
     """People's by sample id, and QC and blank injections by row."""
     tubes: dict[str | int, _Tube] = {}
@@ -164,7 +160,7 @@ def _deal(patients: Sequence[_Tube], fold_of_run: dict[Run, int], n_folds: int) 
         if tube.run in fold_of_run:
             folds[fold_of_run[tube.run]].append(tube)
         else:
-            folds[turns.setdefault(_person(tube.sample), len(turns)) % n_folds].append(tube)
+            folds[turns.setdefault(tube.sample.patient, len(turns)) % n_folds].append(tube)
     return folds
 
 
