@@ -19,8 +19,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import print_table
-from outlierlab.models.scan.review import min_max, scan_table
 from outlierlab.models.scan.scanners import SCANNERS
+from outlierlab.models.scan.scanning import min_max, scan_table
 from outlierlab.models.table import Feature, Sample, Table
 from outlierlab.models.validation.comparison import auprc, mcnemar, rank
 

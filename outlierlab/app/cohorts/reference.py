@@ -22,7 +22,7 @@ from outlierlab.models.table import Feature, Table
 
 
 @dataclass(frozen=True)
-class Review:
+class FirstFit:
     """What fitting a reference found out."""
 
     settings: Settings
@@ -59,10 +59,10 @@ def load_reference_table(session: Session, version: CohortVersion) -> Table:
     return reference_table(load_measurements(session, in_version(version)), version.features)
 
 
-def review_reference(fit_key: str, table: Table, settings: Settings) -> Review:
+def fit_new_version(fit_key: str, table: Table, settings: Settings) -> FirstFit:
     """Fit a version that is about to be stored, and keep the fit for its first batch."""
     reference = _remember(fit_key, fit_reference(table, settings))
-    return Review(reference.settings, reference.profile, reference.warnings, reference.suspects)
+    return FirstFit(reference.settings, reference.profile, reference.warnings, reference.suspects)
 
 
 def fitted_reference(session: Session, version: CohortVersion, settings: Settings) -> Reference:

@@ -1,6 +1,5 @@
 """Making a cohort's first version, and each next one."""
 
-import json
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import func, select
@@ -8,7 +7,8 @@ from sqlalchemy.orm import Session
 
 from outlierlab.app.audit.service import record
 from outlierlab.app.batches.admission import admit
-from outlierlab.app.cohorts.reference import in_version, reference_table, review_reference
+from outlierlab.app.cohorts.describing import describe_change
+from outlierlab.app.cohorts.reference import fit_new_version, in_version, reference_table
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.columns import new_id
 from outlierlab.app.database import actor, take_write_turn
@@ -18,9 +18,8 @@ from outlierlab.app.reading.limits import check_size
 from outlierlab.app.results.outcomes import confirmed_normals
 from outlierlab.app.settings import SettingChanges, change_settings
 from outlierlab.app.uploads.intake import take_in
-from outlierlab.app.uploads.service import Files, as_sample, as_table, load_measurements, new_upload
+from outlierlab.app.uploads.service import Files, as_table, load_measurements, new_upload, people_ids
 from outlierlab.app.uploads.tables import Measurement
-from outlierlab.app.wording import count
 from outlierlab.models.errors import InputError
 from outlierlab.models.settings import Settings
 from outlierlab.models.table import Table
@@ -57,29 +56,22 @@ def revise_cohort(
     # A batch's own warnings are about its other samples too, so only a file that is sent now passes them on.
     warnings = [*add[0].upload.warnings] if add else []
     if add_normals:
-        add = [*add, *_new_normals(session, base, _people(add), kept)]
-    if again := _people(kept) & _people(add):
+        add = [*add, *_new_normals(session, base, people_ids(add), kept)]
+    if again := people_ids(kept) & people_ids(add):
         raise InputError(
             f'Sample "{min(again)}" is in the cohort already. Remove it in the same request to replace it.'
         )
     check_size(len(kept) + len(add), base.n_features)
 
-    changed = [f"{name} to {_words(value)}" for name, value in settings if value != getattr(base.settings, name)]
     auto_release = base.auto_release if auto_release is None else auto_release
-    if auto_release != base.auto_release:
-        changed.append(f"automatic release {'on' if auto_release else 'off'}")
-    parts = [
-        f"Added {_counted(add)}." if add else "",
-        f"Removed {_counted([row for row in members if row.sample_id in remove])}." if remove else "",
-        f"Set {', '.join(changed)}." if changed else "",
-    ]
-    if not any(parts):
+    change = describe_change(base, add, [row for row in members if row.sample_id in remove], settings, auto_release)
+    if not change:
         raise InputError("Nothing would change: add samples, remove samples or change a setting.")
     draft = CohortVersion(
         name=base.name,
         version=base.version + 1,
         auto_release=auto_release,
-        change=" ".join(filter(None, parts)),
+        change=change,
         settings=settings,
         warnings=list(dict.fromkeys([*warnings, *_admit(base, add)])),
     )
@@ -108,22 +100,6 @@ def _new_normals(
     return [*normals, *(row for row in injections if (row.upload_number, row.batch) in runs and row not in members)]
 
 
-def _words(setting: object) -> str:
-    if isinstance(setting, dict):
-        return json.dumps(setting)
-    return (" + ".join(setting) if isinstance(setting, tuple) else str(setting or "")) or "none"
-
-
-def _counted(rows: Sequence[Measurement]) -> str:
-    people, others = len(_people(rows)), sum(not as_sample(row).is_person for row in rows)
-    parts = [people and count(people, "sample"), others and count(others, "QC or blank", "QCs or blanks")]
-    return " and ".join(part for part in parts if part)
-
-
-def _people(measurements: Sequence[Measurement]) -> set[str]:
-    return {row.sample_id for row in measurements if as_sample(row).is_person}
-
-
 def _admit(base: CohortVersion, added: Sequence[Measurement]) -> list[str]:
     """Hold new reference samples to what a batch is held to, and return the warnings."""
     warnings: list[str] = []
@@ -146,18 +122,16 @@ def _require_next(session: Session, draft: CohortVersion) -> None:
 def _fit_and_store(session: Session, draft: CohortVersion, rows: Sequence[Measurement], table: Table) -> CohortVersion:
     """Fit first, so that a reference that can't be used is never stored and no writer waits for the fit."""
     draft.fit_key, draft.created_by = new_id(), actor(session)
-    review = fitting.batches.run(review_reference, draft.fit_key, table, draft.settings)
-    draft.settings, draft.profile = review.settings, review.profile
-    draft.warnings = [*draft.warnings, *review.warnings]
+    fit = fitting.batches.run(fit_new_version, draft.fit_key, table, draft.settings)
+    draft.settings, draft.profile = fit.settings, fit.profile
+    draft.warnings = [*draft.warnings, *fit.warnings]
     draft.features = list(table.features)
-    draft.n_samples, draft.n_features = len(_people(rows)), len(table.features)
+    draft.n_samples, draft.n_features = len(people_ids(rows)), len(table.features)
 
     take_write_turn(session)
     _require_next(session, draft)
     session.add_all(rows)
-    session.add_all(
-        Member(version=draft, measurement=row, suspect=review.suspects.get(n)) for n, row in enumerate(rows)
-    )
+    session.add_all(Member(version=draft, measurement=row, suspect=fit.suspects.get(n)) for n, row in enumerate(rows))
     session.flush()
     record(session, "cohort.create" if draft.version == 1 else "cohort.revise", draft.id)
     return draft

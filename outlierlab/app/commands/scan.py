@@ -17,7 +17,7 @@ def scan(
     from outlierlab.app.scans.schemas import ScanRequest
     from outlierlab.app.spreadsheets import write_csv
     from outlierlab.app.validation_errors import validating
-    from outlierlab.models.scan.review import MAX_SAMPLES, scan_table
+    from outlierlab.models.scan.scanning import MAX_SAMPLES, scan_table
 
     with validating("options"):
         scanner = ScanRequest.model_validate({"detector": detector, "params": typed_pairs(param)}).scanner()

@@ -83,21 +83,22 @@ def _code(kind: str, text: str) -> Condition:
 
 def _date(column: SQLColumnExpression[Any], _: str, text: str) -> Condition:
     """A value stands for the whole span of its precision: 2027-01 is all of January."""
-    start, end = _span(found := DATE.fullmatch(text))
+    prefix, start, end = _span(text)
     inside = and_(column >= start, column < end)
     after, before = column >= end, column < start
     conditions = {"ne": ~inside, "gt": after, "sa": after, "lt": before, "eb": before, "ge": ~before, "le": ~after}
-    return conditions.get(found["prefix"] if found else "", inside)
+    return conditions.get(prefix, inside)
 
 
-def _span(found: re.Match[str] | None) -> tuple[datetime, datetime]:
+def _span(text: str) -> tuple[str, datetime, datetime]:
+    """The prefix, the start and the end."""
     with suppress(ValueError):
-        if found:
+        if found := DATE.fullmatch(text):
             start = isoparse(found["moment"].replace(" ", "+"))
             unit = next(unit for unit in PRECISIONS if found[unit])
             step: dict[str, Any] = {unit: 10 ** max(7 - len(found[unit]), 0) if unit == "microseconds" else 1}
             start = start if start.tzinfo else start.replace(tzinfo=lab_codes().timezone)
-            return start.astimezone(UTC), (start + relativedelta(**step)).astimezone(UTC)
+            return found["prefix"] or "eq", start.astimezone(UTC), (start + relativedelta(**step)).astimezone(UTC)
     raise ValueError("is not a date such as 2027-01-31 or ge2027-01-31T08:00:00Z")
 
 

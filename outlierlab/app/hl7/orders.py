@@ -76,7 +76,7 @@ def _is_status_alone(group: Group) -> bool:
 
 def _check_header(msh: Segment) -> None:
     if (msh.text(9), msh.text(9, 2)) not in RESPONSES:
-        condition = 201 if msh.text(9) in dict(list(RESPONSES)) else 200
+        condition = 201 if any(kind == msh.text(9) for kind, _ in RESPONSES) else 200
         raise MessageError(condition, "Orders come as OML O21 or ORM O01.", ("MSH", 1, 9))
     if not msh.text(10):
         raise MessageError(101, "The message has no control id.", ("MSH", 1, 10))

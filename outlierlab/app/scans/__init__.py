@@ -1,1 +1,1 @@
-"""Reviewing a cohort's own samples for outliers, with no reference."""
+"""Scanning a cohort's own samples for outliers, with no reference."""

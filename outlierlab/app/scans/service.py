@@ -7,7 +7,7 @@ from outlierlab.app.cohorts.reference import load_reference_table
 from outlierlab.app.cohorts.service import find_version
 from outlierlab.app.jobs import fitting
 from outlierlab.app.scans.schemas import ScannedSample, ScanRequest, ScanView
-from outlierlab.models.scan.review import scan_table
+from outlierlab.models.scan.scanning import scan_table
 
 
 def scan_cohort(session: Session, cohort: str, asked: ScanRequest, version_number: int | None = None) -> ScanView:

@@ -86,3 +86,8 @@ def as_table(upload: Upload, measurements: Sequence[Measurement]) -> Table:
 def match_upload(upload: Upload, features: Sequence[Feature], measurements: Sequence[Measurement] = ()) -> Matched:
     """An upload's features matched to a cohort's, with those of its rows that are given."""
     return match_features(as_table(upload, measurements), features, upload.options)
+
+
+def people_ids(measurements: Sequence[Measurement]) -> set[str]:
+    """The sample ids of patients and controls, so without QC and blank injections."""
+    return {row.sample_id for row in measurements if as_sample(row).is_person}

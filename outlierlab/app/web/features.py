@@ -14,7 +14,7 @@ from outlierlab.models.outcome import TopFeature
 from outlierlab.models.profile import measured_cells
 from outlierlab.models.table import Feature
 
-Order = Literal["distance", "-distance", "name", "-name", "value", "-value", "z", "-z"]
+Sorting = Literal["distance", "-distance", "name", "-name", "value", "-value", "z", "-z"]
 # A strip's edge lies this many half-widths of the reference's range from its median.
 REACH = 12
 
@@ -75,9 +75,9 @@ class SampleFeatures:
     def drivers(self, top_features: Sequence[TopFeature]) -> list[FeatureRow]:
         return [replace(self.row(self.columns[top.feature]), value=top.value, z=top.z) for top in top_features]
 
-    def search(self, text: str, order: Order) -> list[int]:
+    def search(self, text: str, sorting: Sorting) -> list[int]:
         """The columns of the features whose name, label or HMDB id holds the text. Empty cells sort last."""
-        text, key, descending = text.strip().casefold(), order.removeprefix("-"), order.startswith("-")
+        text, key, descending = text.strip().casefold(), sorting.removeprefix("-"), sorting.startswith("-")
         found = [
             column
             for column, feature in enumerate(self.features)

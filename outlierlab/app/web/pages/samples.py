@@ -10,7 +10,7 @@ from outlierlab.app.results.schemas import ResultSearch
 from outlierlab.app.results.service import read_result, search_results, show_result
 from outlierlab.app.web import charts
 from outlierlab.app.web.batch_names import name_batches
-from outlierlab.app.web.features import Order, SampleFeatures
+from outlierlab.app.web.features import SampleFeatures, Sorting
 from outlierlab.app.web.paging import Leaf, PageNumber
 from outlierlab.app.web.ranking import ranked_ids
 from outlierlab.app.web.rendering import page_router, render
@@ -25,7 +25,7 @@ def sample(
     session: Database,
     id: str,
     feature: str = "",
-    sort: Order = "-distance",
+    sort: Sorting = "-distance",
     page: PageNumber = 1,
 ) -> Response:
     row = read_result(session, id)

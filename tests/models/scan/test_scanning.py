@@ -10,8 +10,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import minmax_scale
 
 from outlierlab.models.errors import InputError
-from outlierlab.models.scan.review import scan_table
 from outlierlab.models.scan.scanners import SCANNERS
+from outlierlab.models.scan.scanning import scan_table
 from outlierlab.models.validation.comparison import auprc
 from tests.models.tables import healthy, table
 
