@@ -26,7 +26,7 @@ from outlierlab.models.validation.findings import list_findings
 from outlierlab.models.validation.options import ValidationOptions
 from outlierlab.models.validation.plan import split_reference
 
-ADOPTED = {"detector", "params", "pca", "alpha"}
+ADOPTED = {"detector", "params", "pca", "imputation", "alpha"}
 
 
 def start_validation(session: Session, cohort: str, files: Files | None, options: ValidationOptions) -> Validation:

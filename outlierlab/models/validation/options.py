@@ -33,6 +33,12 @@ class ValidationOptions(BaseModel):
 
     def starting_points(self, current: Settings) -> list[Settings]:
         """The settings in use, then each other detector with its defaults."""
-        shared = current.model_dump(exclude={"detector", "params", "pca"})
         others = [name for name in dict.fromkeys(self.detectors) if name != current.detector]
-        return [current, *(Settings(detector=name, **shared) for name in others)]
+        return [current, *(_with_defaults(current, name) for name in others)]
+
+
+def _with_defaults(current: Settings, detector: str) -> Settings:
+    shared = current.model_dump(exclude={"detector", "params", "pca"})
+    if detector == "screen":
+        shared["imputation"] = "none"  # It leaves out what was not measured.
+    return Settings(detector=detector, **shared)

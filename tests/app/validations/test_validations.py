@@ -5,6 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from outlierlab.models.detectors.neural.autoencoder import Autoencoder
+from tests.lives import post
 from tests.service import as_csv, batch_with_a_patient, eventually, normal_samples, refusal, run, unique
 
 QUICK = {"detectors": ["top_z"], "tune": False, "folds": 4}
@@ -77,6 +79,17 @@ def test_adopting_makes_a_version_until_the_samples_change(service, validated):
     service.upload(f"/v1/cohorts/{cohort}/versions", remove="s0").raise_for_status()
     assert "Validate it again" in refusal(service.http.post(path, json=asked), 409)
     assert "has ended" in refusal(service.http.post(f"/v1/validations/{done['id']}/cancel"), 409)
+
+
+@pytest.mark.skipif(not Autoencoder.available(), reason="needs PyTorch")
+def test_a_cohort_that_imputes_can_compare_and_adopt_the_screen(service):
+    cohort = service.cohort(detector="top_z", imputation="autoencoder")
+    done = finished(service, start(service, cohort, confirmed(), detectors=["screen"], folds=2))
+    imputation = {found["detector"]: found["settings"]["imputation"] for found in done["report"]["detectors"]}
+    assert imputation == {"top_z": "autoencoder", "screen": "none"}
+    for detector in ("screen", "top_z"):
+        adopted = post(service, f"/v1/validations/{done['id']}/adopt", detector=detector)["settings"]
+        assert (adopted["detector"], adopted["imputation"]) == (detector, imputation[detector])
 
 
 def test_an_erased_patient_leaves_the_findings(service, validated):
