@@ -2,24 +2,23 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from outlierlab.models.settings import Settings
+from tests.docs import examples, page
 from tests.service import as_csv, batch_with_a_patient, normal_samples, unique
 
-GUIDE = (Path(__file__).parents[2] / "docs/api.md").read_text()
+GUIDE = page("api.md")
 
 
 @pytest.mark.skipif(not (shutil.which("bash") and shutil.which("curl")), reason="the examples need bash and curl")
 def test_the_examples_run(service, tmp_path):
     (tmp_path / "reference.csv").write_bytes(as_csv(normal_samples(60, prefix="R00")))
     (tmp_path / "batch.csv").write_bytes(as_csv(batch_with_a_patient(1).assign(patient_id="P-S004")))
-    script = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("plasma", unique("plasma"))
+    script = examples(GUIDE, "sh").replace("plasma", unique("plasma"))
     script = script.replace("curl ", "curl --fail-with-body -sS -w '\\n' ")
     env = os.environ | {"URL": service.url, "KEY": service.new_key("reviewer")["key"], "no_proxy": "*"}
     done = subprocess.run(["bash", "-euc", script], env=env, cwd=tmp_path, capture_output=True, text=True)

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from hl7apy.consts import VALIDATION_LEVEL
@@ -13,21 +12,18 @@ from hl7apy.parser import parse_message
 
 from outlierlab.app.deliveries.config import DeliveryConfig
 from outlierlab.app.hl7.codes import LabCodes
+from tests.docs import examples, page
 from tests.receivers import Receiver
 from tests.service import as_csv, normal_samples, unique
 
-GUIDE = (Path(__file__).parents[2] / "docs/lims.md").read_text()
-
-
-def examples(language):
-    return "".join(re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL))
+GUIDE = page("lims.md")
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ("bash", "curl", "jq"))), reason="the examples need bash, curl and jq")
 def test_the_examples_run(service, cohort, tmp_path):
     # Other tests share the server, so the guide's ids get a prefix.
     own = unique("guide")
-    script = re.sub(r"\b([SPO][123])\b", rf"{own}\1", examples("sh"))
+    script = re.sub(r"\b([SPO][123])\b", rf"{own}\1", examples(GUIDE, "sh"))
     (tmp_path / "batch.csv").write_bytes(as_csv(normal_samples(6, seed=1, prefix=f"{own}S")[1:]))
     (tmp_path / "values.json").write_text(json.dumps(normal_samples(1, seed=2).iloc[0].to_dict()))
     with Receiver("mllp") as lims, Receiver("webhook") as hook:
@@ -44,12 +40,14 @@ def test_the_examples_run(service, cohort, tmp_path):
     assert [message.status for message in messages] == [*["final"] * 5, "withdrawn"]
     assert f"PID|1||{own}P2^^^LAB^MR" in messages[1].body
     names = {"secret": (tmp_path / "secret.txt").read_text().strip(), "body": first.body, "headers": first.headers}
-    exec(examples("python"), names)
+    exec(examples(GUIDE, "python"), names)
     assert names["event"]["data"]["patient_id"] == f"{own}P1"
 
 
 def test_the_message_shown_is_valid():
-    assert parse_message(examples("text").replace("\n", "\r"), validation_level=VALIDATION_LEVEL.STRICT).validate()
+    assert parse_message(
+        examples(GUIDE, "text").replace("\n", "\r"), validation_level=VALIDATION_LEVEL.STRICT
+    ).validate()
 
 
 def test_every_setting_is_described():

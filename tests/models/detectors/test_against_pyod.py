@@ -13,7 +13,7 @@ from pyod.models.rgraph import RGraph
 from pyod.models.sod import SOD
 from pyod.models.sos import SOS
 
-from outlierlab.models.detectors import DETECTORS
+from tests.models.detectors.scoring import ours
 from tests.models.tables import healthy
 
 
@@ -23,10 +23,6 @@ def split(samples, features, new=5, seed=0):
     rows = values[samples:] * np.geomspace(0.5, 4, new)[:, None]
     rows[1] = values[0] + 0.1 * rows[1]
     return values[:samples], rows
-
-
-def ours(name, train, rows, **params):
-    return DETECTORS[name](**params).fit(train)(rows)
 
 
 def joined(model, train, rows):

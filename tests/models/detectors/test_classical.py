@@ -14,14 +14,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import LocalOutlierFactor
 
-from outlierlab.models.detectors import DETECTORS
 from outlierlab.models.detectors.clustering import find_clusters, knee
 from outlierlab.models.detectors.lasso import Representation, gram_of
+from tests.models.detectors.scoring import ours
 from tests.models.tables import healthy
-
-
-def ours(name, train, rows, **params):
-    return DETECTORS[name](**params).fit(np.array(train, dtype=float))(np.array(rows, dtype=float))
 
 
 @pytest.mark.parametrize("features", [5, 80])

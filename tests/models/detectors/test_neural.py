@@ -7,6 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
 from outlierlab.models.detectors import DETECTORS
+from tests.models.detectors.scoring import ours
 from tests.models.tables import healthy
 
 torch = pytest.importorskip("torch", reason="needs PyTorch")
@@ -19,10 +20,6 @@ NEURAL = [name for name, method in DETECTORS.items() if method.neural]
 def one_thread():
     with training.one_thread():
         yield
-
-
-def ours(name, train, rows, **params):
-    return DETECTORS[name](**params).fit(train)(rows)
 
 
 def on_a_plane(samples, seed=0):

@@ -1,0 +1,35 @@
+import re
+
+import pytest
+
+from outlierlab.app.config import Config
+from outlierlab.app.reading import ReadOptions
+from outlierlab.models.detectors import DETECTORS
+from outlierlab.models.validation.options import ValidationOptions
+from tests.docs import ROOT, page
+
+
+def anchors(file):
+    headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("file", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda file: file.name)
+def test_every_link_leads_somewhere(file):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", file.read_text()):
+        target = file.parent / path if path else file
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("detectors.md", list(DETECTORS)),
+        ("input-files.md", list(ReadOptions.model_fields)),
+        ("operations.md", [name.upper() for name in Config.model_fields]),
+        ("validation.md", list(ValidationOptions.model_fields)),
+    ],
+)
+def test_every_choice_is_described(name, words):
+    assert [word for word in words if f"`{word}`" not in page(name)] == []
