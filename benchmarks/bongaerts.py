@@ -1,8 +1,8 @@
 """Every detector on the Miller data of Bongaerts 2023: as published, without the leak, and after PCA.
 
-    python -m benchmarks.bongaerts FOLDER [--keep FOLDER]
+    python -m benchmarks.bongaerts DATA_FOLDER [--keep FOLDER]
 
-FOLDER holds miller2015/annotated.csv and miller2015/samples.csv.
+DATA_FOLDER holds miller2015/annotated.csv and miller2015/samples.csv.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score, roc_curve
 from threadpoolctl import threadpool_limits
 
-from benchmarks.detection.trials import miller
+from benchmarks.data import miller
 from benchmarks.markdown import print_table
 from outlierlab.models.detectors import DETECTORS
 

@@ -1,28 +1,28 @@
 """CPU time of the detectors on a synthetic reference of 552 by 307 with a batch of 40, on one thread.
 
-python benchmarks/detector_speed.py pyod [DETECTOR]...      against PyOD, for the same scores
-python benchmarks/detector_speed.py batches [DETECTOR]...   a first and a later batch through the whole pipeline
+python -m benchmarks.detector_speed pyod [DETECTOR]...      against PyOD, for the same scores
+python -m benchmarks.detector_speed batches [DETECTOR]...   a first and a later batch through the whole pipeline
 """
 
 import signal
 import sys
-import time
 import warnings
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.data import as_table
+from benchmarks.markdown import print_table
+from benchmarks.timing import timed
 from outlierlab.models.detectors import DETECTORS
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.settings import Settings
-from outlierlab.models.table import Feature, Floats, Sample, Table
+from outlierlab.models.table import Floats, Table
 
 SAMPLES, FEATURES, BATCH = 552, 307, 40
 PYOD_SECONDS = 240
-
-T = TypeVar("T")
 
 
 def synthetic() -> tuple[Floats, Floats]:
@@ -32,12 +32,6 @@ def synthetic() -> tuple[Floats, Floats]:
     values += 0.7 * generator.standard_normal(values.shape)
     values[SAMPLES::10, :3] += 8
     return values[:SAMPLES], values[SAMPLES:]
-
-
-def timed(work: Callable[..., T], *arguments: Any) -> tuple[float, T]:
-    start = time.process_time()
-    result = work(*arguments)
-    return time.process_time() - start, result
 
 
 def our_scores(name: str, train: Floats, batch: Floats) -> Floats:
@@ -69,7 +63,7 @@ def against_pyod(names: list[str]) -> None:
     """PyOD is timed for one row. It needs as long for each of the others."""
     train, batch = synthetic()
     signal.signal(signal.SIGPROF, give_up)
-    print(f"| Detector | Here, {BATCH} rows | PyOD, 1 row | Times faster for {BATCH} rows | Score here | In PyOD |")
+    rows = []
     for name in names or ["lmdd", "loci", "rgraph"]:
         our_scores(name, train[:30], batch[:1])  # Imports and compiles.
         pyod_score(name, train[:30], batch[0])
@@ -83,23 +77,25 @@ def against_pyod(names: list[str]) -> None:
             theirs, expected, over = PYOD_SECONDS, np.nan, "over "
         signal.setitimer(signal.ITIMER_PROF, 0)
         ratio = f"{over}{theirs * BATCH / ours:,.0f}"
-        print(f"| {name} | {ours:.2f} s | {over}{theirs:.1f} s | {ratio} | {scores[row]:.6g} | {expected:.6g} |")
+        rows.append([name, f"{ours:.2f} s", f"{over}{theirs:.1f} s", ratio, f"{scores[row]:.6g}", f"{expected:.6g}"])
+    header = ["Detector", f"Here, {BATCH} samples", "PyOD, 1 sample", "Times faster", "Score here", "In PyOD"]
+    print_table("Against PyOD", header, rows)
 
 
 def table(values: Floats) -> Table:
-    samples = [Sample(f"s{row}") for row in range(len(values))]
-    return Table(samples, [Feature(f"m{column}") for column in range(values.shape[1])], values)
+    return as_table(pd.DataFrame(values).add_prefix("m").add_prefix("s", axis=0))
 
 
 def batches(names: list[str]) -> None:
     train, batch = synthetic()
-    print("| Detector | First batch | Later batch |")
+    rows = []
     for name in names or [name for name, method in DETECTORS.items() if method.available()]:
         settings = Settings(detector=name, scale="zscore")
         score_batch(fit_reference(table(train[:30, :10]), settings), table(batch[:1, :10]))  # Imports and compiles.
         reference = fit_reference(table(train), settings)
         first, later = (timed(score_batch, reference, table(batch))[0] for _ in range(2))
-        print(f"| {name} | {first:.2f} s | {later:.2f} s |")
+        rows.append([name, first, later])
+    print_table("CPU seconds", ["Detector", "First batch", "Later batch"], rows)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ python -m benchmarks.normalisation --speed
 """
 
 import argparse
-import time
 import tracemalloc
 from collections import defaultdict
 from dataclasses import replace
@@ -15,7 +14,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.data import as_table
 from benchmarks.markdown import print_table
+from benchmarks.timing import timed
 from outlierlab.models.normalisation import fit_normaliser
 from outlierlab.models.pipeline import fit_reference, score_batch
 from outlierlab.models.profile import build_profile
@@ -33,17 +34,11 @@ CASES = {
 }
 
 
-def as_table(frame):
-    values = frame.drop(columns=["group", "batch", "sample_type", "run_order", "sex"], errors="ignore")
-    samples = [
-        Sample(name, sample_type=row.sample_type, batch=str(row.batch), run_order=row.run_order)
-        for name, row in frame[["sample_type", "batch", "run_order"]].iterrows()
-    ]
-    return Table(samples, [Feature(name) for name in values], values.to_numpy(dtype=float))
-
-
 def cohorts(folder):
-    amide, udn = (pd.read_csv(folder / f"raw/{name}.csv.gz", index_col=0) for name in ("amide", "udn"))
+    amide, udn = (
+        pd.read_csv(folder / f"raw/{name}.csv.gz", index_col=0).drop(columns=["group", "sex"], errors="ignore")
+        for name in ("amide", "udn")
+    )
     yield "amide", as_table(amide)
     yield "amide, no QC", as_table(amide[amide.sample_type != "qc"])
     udn = udn[udn.batch.str.startswith("BG")]  # The batches of reference samples.
@@ -100,11 +95,6 @@ def simulate(samples, features, runs, scale):
     return Table(described, [Feature(f"m{column}") for column in range(features)], values)
 
 
-def cpu_time(work, *arguments):
-    start = time.process_time()
-    return work(*arguments), time.process_time() - start
-
-
 def speed():
     lines = []
     for samples, features, runs in [(123, 6362, 3), (2000, 10000, 40), (2000, 10000, 1)]:
@@ -112,19 +102,20 @@ def speed():
             table, settings = simulate(samples, features, runs, scale), Settings(scale=scale)
             profile = build_profile(table, settings)
             tracemalloc.start()
-            (normaliser, _), fit = cpu_time(fit_normaliser, table, profile, settings)
+            fit, (normaliser, _) = timed(fit_normaliser, table, profile, settings)
             peak = tracemalloc.get_traced_memory()[1] / table.values.nbytes
             tracemalloc.stop()
             batch = simulate(48, features, 1, scale)
-            apply = min(cpu_time(normaliser.apply, batch)[1] for _ in range(5))
+            apply = min(timed(normaliser.apply, batch)[0] for _ in range(5))
             lines.append([f"{samples} x {features}", str(runs), scale, fit, peak, f"{1000 * apply:.0f}"])
     print_table("CPU time", ["Reference", "Runs", "Scale", "Fit, s", "Peak memory / table", "48 samples, ms"], lines)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
+    either = parser.add_mutually_exclusive_group(required=True)
+    either.add_argument("data", type=Path, nargs="?", help="the folder that holds raw/")
+    either.add_argument("--speed", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
     speed() if arguments.speed else accuracy(arguments.data, arguments.seed)

@@ -1,6 +1,6 @@
 """Reading a CSV file against pandas.read_csv: CPU time, and peak memory against the size of the table.
 
-python benchmarks/reading.py [MEGABYTES]
+python -m benchmarks.reading [MEGABYTES]
 """
 
 import resource
@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from benchmarks.markdown import print_table
 from outlierlab.app.reading import read_table
 
 BYTES_PER_VALUE = 9
@@ -31,13 +32,13 @@ class Case(NamedTuple):
 
 
 CASES = (
-    Case("samples in rows, wide", 10_000),
-    Case("samples in rows, tall", 1_000),
-    Case("samples in columns, wide", 2_000, "feature"),
-    Case("samples in columns, tall", 200, "feature"),
-    Case("samples in rows, 20% empty", 2_000, missing=0.2),
-    Case("samples in rows, decimal commas", 2_000, separator=";", decimal=","),
-    Case("samples in rows, all in quotes", 2_000, quote='"'),
+    Case("Samples in rows, 10,000 features", 10_000),
+    Case("Samples in rows, 1,000 features", 1_000),
+    Case("Samples in columns, 2,000 samples", 2_000, "feature"),
+    Case("Samples in columns, 200 samples", 200, "feature"),
+    Case("Samples in rows, 20% empty", 2_000, missing=0.2),
+    Case("Samples in rows, decimal commas", 2_000, separator=";", decimal=","),
+    Case("Samples in rows, all in quotes", 2_000, quote='"'),
 )
 
 
@@ -69,17 +70,16 @@ def measure(case: Case, path: Path, with_pandas: bool) -> tuple[float, int]:
 
 
 def main(megabytes: float) -> None:
-    print("| Table | File, MB | Seconds | Time against pandas | Memory against the table |\n|---|---|---|---|---|")
+    rows = []
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         path = Path(folder, "table.csv")
         for case in CASES:
             size = write(case, path, megabytes)
             runs = [[fresh.submit(measure, case, path, way).result() for way in (False, True)] for _ in range(RUNS)]
             (seconds, memory), (yardstick, _) = map(min, zip(*runs, strict=True))
-            figures = (
-                f"{path.stat().st_size / 1e6:.0f} | {seconds:.2f} | {seconds / yardstick:.2f} | {memory / size:.1f}"
-            )
-            print(f"| {case.name} | {figures} |", flush=True)
+            rows.append([case.name, seconds, seconds / yardstick, f"{memory / size:.1f}"])
+    header = ["Table", "Seconds", "Time against pandas", "Peak memory against the table"]
+    print_table(f"Files of {megabytes:g} MB", header, rows)
 
 
 if __name__ == "__main__":

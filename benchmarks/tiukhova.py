@@ -1,13 +1,12 @@
 """The tables of Tiukhova 2022, from the scan that `outlierlab scan` runs.
 
-    python -m benchmarks.tiukhova FOLDER [--keep FOLDER]
+    python -m benchmarks.tiukhova DATA_FOLDER [--keep FOLDER]
 
-FOLDER holds NAME.csv.gz for each set: sample_id, outlier (0 or 1), then the features.
+DATA_FOLDER holds NAME.csv.gz for each set: sample_id, outlier (0 or 1), then the features.
 """
 
 import argparse
 import resource
-import time
 import warnings
 from pathlib import Path
 
@@ -18,10 +17,11 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.neighbors import LocalOutlierFactor
 from threadpoolctl import threadpool_limits
 
+from benchmarks.data import as_table
 from benchmarks.markdown import print_table
+from benchmarks.timing import timed
 from outlierlab.models.scan.scanners import SCANNERS
 from outlierlab.models.scan.scanning import min_max, scan_table
-from outlierlab.models.table import Feature, Sample, Table
 from outlierlab.models.validation.comparison import auprc, mcnemar, rank
 
 DETECTORS = ("iforest", "lof", "dbscan")
@@ -59,16 +59,12 @@ PAPER = {
 def load(file):
     frame = pd.read_csv(file, index_col=0)
     truth = frame.pop("outlier").to_numpy() == 1
-    return Table(
-        [Sample(name) for name in frame.index], [Feature(name) for name in frame], frame.to_numpy(float)
-    ), truth
+    return as_table(frame), truth
 
 
 def measure(file, detector, params):
     table, truth = load(file)
-    start = time.process_time()
-    scan = scan_table(table, SCANNERS[detector](**params))
-    seconds = time.process_time() - start
+    seconds, scan = timed(scan_table, table, SCANNERS[detector](**params))
     _, scores, flags = map(np.array, zip(*scan.rows, strict=True))
     precision, recall, f1, _ = precision_recall_fscore_support(truth, flags, average="binary", zero_division=0)
     return {
@@ -83,10 +79,8 @@ def sklearn_lof_seconds(file):
     rows = min_max(load(file)[0].values)
     if len(rows) > MAX_SKLEARN_ROWS:
         return np.nan
-    start = time.process_time()
     with warnings.catch_warnings(action="ignore"):  # About copies among the rows.
-        LocalOutlierFactor(max(10, round(len(rows) / 100)), contamination=0.1).fit_predict(rows)
-    return time.process_time() - start
+        return timed(LocalOutlierFactor(max(10, round(len(rows) / 100)), contamination=0.1).fit_predict, rows)[0]
 
 
 def print_accuracy(found):

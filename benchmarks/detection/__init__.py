@@ -1,1 +1,1 @@
-"""How well the default detector finds patients. Run it with `python -m benchmarks.detection DATA`."""
+"""How well the default detector finds patients. Run it with `python -m benchmarks.detection DATA_FOLDER`."""

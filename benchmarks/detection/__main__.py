@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.data import mcad, miller, raw_batches
 from benchmarks.detection import trials
 from benchmarks.detection.figures import figures
 from benchmarks.detection.markers import MARKERS
@@ -22,9 +23,9 @@ DEVELOPMENT = sorted(MARKERS)[::2]  # The diagnoses that constants were chosen o
 
 def detectors(data: Path, seeds: int) -> Rows:
     cohorts = {
-        "Miller, named features": trials.miller(data),
-        "Miller, all features": trials.miller(data, "all_features.csv.gz"),
-        "MCAD": trials.mcad(data),
+        "Miller, named features": miller(data),
+        "Miller, all features": miller(data, "all_features.csv.gz"),
+        "MCAD": mcad(data),
     }
     for name, cohort in cohorts.items():
         for detector in DETECTORS:
@@ -34,14 +35,14 @@ def detectors(data: Path, seeds: int) -> Rows:
 
 def sizes(data: Path, seeds: int) -> Rows:
     for size in (20, 30, 45, 64):
-        results = trials.real_patients(*trials.miller(data), Settings(), seeds=seeds, size=size)
+        results = trials.real_patients(*miller(data), Settings(), seeds=seeds, size=size)
         developed = results.diagnosis.isin(DEVELOPMENT)
         yield {"Reference": size, "Diagnoses": "development"} | figures(results[developed | results.diagnosis.isna()])
         yield {"Reference": size, "Diagnoses": "confirmation"} | figures(results[~developed])
 
 
 def diagnoses(data: Path, seeds: int) -> Rows:
-    patients = trials.real_patients(*trials.miller(data), Settings(), seeds=seeds).dropna(subset="diagnosis")
+    patients = trials.real_patients(*miller(data), Settings(), seeds=seeds).dropna(subset="diagnosis")
     patients["named"] = [
         any(re.search(MARKERS[diagnosis], feature) for feature in top)
         for diagnosis, top in zip(patients.diagnosis, patients.top, strict=True)
@@ -59,7 +60,7 @@ def diagnoses(data: Path, seeds: int) -> Rows:
 def spikes(data: Path, seeds: int) -> Rows:
     for name in ("udn", "amide"):
         for detector in DETECTORS:
-            results = trials.spiked(trials.raw_batches(data, name), Settings(detector=detector), seeds=seeds)
+            results = trials.spiked(raw_batches(data, name), Settings(detector=detector), seeds=seeds)
             recalls = results.flag.eq(True).groupby(results.diagnosis, sort=False).mean()
             kinds = {
                 kind: f"{recalls[f'{kind}, raised']:.2f} / {recalls[f'{kind}, lowered']:.2f}" for kind in trials.SPIKES

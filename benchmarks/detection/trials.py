@@ -1,16 +1,14 @@
 """Score real and spiked samples through the serving pipeline. Each trial gives a row per scored sample."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.data import DESCRIBING, as_table
 from outlierlab.models.pipeline import Reference, fit_reference, score_batch
 from outlierlab.models.settings import Settings
-from outlierlab.models.table import Feature, Sample, Table
 
-DESCRIBING = ["batch", "sample_type", "run_order"]
 HELD_OUT = 4  # Controls per batch, as in Bongaerts 2023.
 
 # How many features move (a share, if under 1), by how many standard deviations, and whether they are correlated.
@@ -20,23 +18,6 @@ SPIKES = {
     "a pathway": (8, 5, True),
     "diffuse": (0.15, 2.5, False),
 }
-
-
-def miller(data: Path, file: str = "annotated.csv") -> tuple[pd.DataFrame, pd.Series]:
-    """The values, and each sample's diagnosis, empty for controls."""
-    folder = data / "miller2015"
-    return pd.read_csv(folder / file, index_col=0), pd.read_csv(folder / "samples.csv", index_col=0).diagnosis
-
-
-def mcad(data: Path) -> tuple[pd.DataFrame, pd.Series]:
-    values = pd.read_csv(data / "raw/mcad.csv.gz", index_col=0)
-    return values, values.pop("group").where(lambda group: group != "control")
-
-
-def raw_batches(data: Path, name: str) -> pd.DataFrame:
-    groups = {"udn": ["reference"], "amide": ["group1", "qc"]}[name]
-    values = pd.read_csv(data / f"raw/{name}.csv.gz", index_col=0)
-    return values[values.pop("group").isin(groups)].drop(columns="sex", errors="ignore")
 
 
 def real_patients(
@@ -51,7 +32,7 @@ def real_patients(
         for held, sick in zip(np.array_split(controls, count), np.array_split(patients, count), strict=True):
             normal = rng.permutation(np.setdiff1d(controls, held))[:size]
             fresh = _without_leak(values, normal) if values.lt(0).any(axis=None) else values
-            reference = fit_reference(_table(fresh.loc[normal]), settings)
+            reference = fit_reference(as_table(fresh.loc[normal]), settings)
             found.append(_score(reference, fresh.loc[[*held, *sick]]))
     return pd.concat(found).assign(diagnosis=diagnosis)
 
@@ -61,7 +42,7 @@ def spiked(values: pd.DataFrame, settings: Settings, *, seeds: int) -> pd.DataFr
     found = []
     for label, batch in values.groupby("batch"):
         others = values[values.batch != label]
-        reference = fit_reference(_table(others), settings)
+        reference = fit_reference(as_table(others), settings)
         found.append(_score(reference, batch))
         people = others[others.sample_type != "qc"]
         logs = np.log(people.drop(columns=DESCRIBING).where(lambda cells: cells > 0))
@@ -96,14 +77,7 @@ def _without_leak(values: pd.DataFrame, normal: np.ndarray) -> pd.DataFrame:
     return (values - values.loc[normal].mean()) / spread.where(spread > 1e-9, 1)
 
 
-def _table(frame: pd.DataFrame) -> Table:
-    described = frame.filter(DESCRIBING).astype({"batch": str} if "batch" in frame else {})
-    values = frame.drop(columns=described.columns)
-    samples = [Sample(str(name), **fields) for name, fields in described.iterrows()]
-    return Table(samples, [Feature(name) for name in values], values.to_numpy(float))
-
-
 def _score(reference: Reference, batch: pd.DataFrame) -> pd.DataFrame:
-    verdicts = score_batch(reference, _table(batch)).verdicts
+    verdicts = score_batch(reference, as_table(batch)).verdicts
     rows = [(v.score, v.flag, [top.feature for top in v.top_features[:5]]) for v in verdicts.values()]
     return pd.DataFrame(rows, index=batch.index[list(verdicts)], columns=["score", "flag", "top"])
