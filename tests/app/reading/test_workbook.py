@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from outlierlab.app.reading import write_xlsx
+from outlierlab.app.spreadsheets import write_xlsx
 from outlierlab.models.errors import LimitError
 from tests.app.reading.files import cells, read, refused, workbook
 
