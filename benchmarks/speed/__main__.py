@@ -9,7 +9,8 @@ from benchmarks.speed import features, queries, uploads, workers
 
 PARTS = {"uploads": uploads.main, "features": features.main, "queries": queries.main, "workers": workers.main}
 
-parser = argparse.ArgumentParser(usage=__doc__)
-parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
-for part in parser.parse_args().parts or PARTS:
-    PARTS[part]()
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
+    for part in parser.parse_args().parts or PARTS:
+        PARTS[part]()

@@ -1,7 +1,7 @@
 """The connection to SQLite or PostgreSQL, transactions, and migrations."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
@@ -60,6 +60,10 @@ def actor(session: Session) -> str:
 def hold_until_end(session: Session, resource: AbstractContextManager[object]) -> None:
     """Take a resource now, and give it back when the transaction has ended."""
     session.info["held"].enter_context(resource)
+
+
+def after_commit(session: Session, action: Callable[[], object]) -> None:
+    event.listen(session, "after_commit", lambda _: action(), once=True)
 
 
 def add_at_commit(session: Session, row: object) -> None:

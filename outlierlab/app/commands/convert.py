@@ -11,12 +11,12 @@ from outlierlab.app.commands.terminal import print_csv
 
 def convert(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A table or an instrument export.")],
-    sheet: SheetOption = None,
+    samples: SheetOption = None,
     read: ReadOption = None,
 ) -> None:
     """Print a file's table as CSV: sample_id, then a column per feature."""
     from outlierlab.app.spreadsheets import write_csv
 
-    table = read_file(file, sheet, read).table
+    table = read_file(file, samples, read).table
     rows = ([sample.sample_id, *values.tolist()] for sample, values in zip(table.samples, table.values, strict=True))
     print_csv(write_csv(["sample_id", *table.feature_names], rows))

@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Sequence
 
-from sqlalchemy import event, insert, select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session, selectinload
 
 from outlierlab.app.audit.service import record
 from outlierlab.app.columns import now
-from outlierlab.app.database import take_write_turn
+from outlierlab.app.database import after_commit, take_write_turn
 from outlierlab.app.deliveries.schemas import DeliverySearch, DeliveryView, Resent
 from outlierlab.app.deliveries.tables import UNSETTLED, Delivery, Destination
 from outlierlab.app.errors import ConflictError
@@ -37,7 +37,7 @@ def enqueue_deliveries(session: Session, changes: Sequence[Change]) -> None:
 
 
 def _tell_courier(session: Session) -> None:
-    event.listen(session, "after_commit", lambda _: news.set(), once=True)
+    after_commit(session, news.set)
 
 
 def list_deliveries(session: Session, search: DeliverySearch, paging: Paging) -> Page[DeliveryView]:

@@ -1,13 +1,13 @@
 """Finding all that is stored about a patient, and deleting it."""
 
-from sqlalchemy import delete, event, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from outlierlab.app.audit.service import record
 from outlierlab.app.cohorts.reference import load_reference_table
 from outlierlab.app.cohorts.tables import CohortVersion, Member
 from outlierlab.app.columns import new_id
-from outlierlab.app.database import empty_write_ahead_log, take_write_turn
+from outlierlab.app.database import after_commit, empty_write_ahead_log, take_write_turn
 from outlierlab.app.deliveries.tables import UNSETTLED, Delivery
 from outlierlab.app.erasure.schemas import Erased
 from outlierlab.app.erasure.scrubbing import scrub_ids
@@ -79,7 +79,7 @@ def erase_patient(session: Session, patient_id: str) -> Erased:
     for version in traces.versions:
         _rebuild(session, version)
     scrub_ids(session, traces.ids, uploads, [version.number for version in traces.versions])
-    event.listen(session, "after_commit", lambda _: empty_write_ahead_log(), once=True)
+    after_commit(session, empty_write_ahead_log)
     return traces.summary
 
 

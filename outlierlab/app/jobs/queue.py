@@ -10,11 +10,10 @@ from functools import cache
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from dbos import error as dbos_error
-from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from outlierlab.app.database import engine
+from outlierlab.app.database import after_commit, engine
 
 log = logging.getLogger(__name__)
 APPLICATION = "outlierlab"
@@ -43,7 +42,7 @@ class Job:
         _client().enqueue_in_transaction(
             session, {"workflow_name": self.name, "queue_name": self.queue.name, "app_version": JOBS_VERSION}, id
         )
-        event.listen(session, "after_commit", lambda _: _wake(self.queue), once=True)
+        after_commit(session, lambda: _wake(self.queue))
 
     @contextmanager
     def watched(self, id: str, tell: Callable[[], object]) -> Iterator[None]:
